@@ -1,0 +1,1 @@
+"""Fuse multi-exposure and multi-focus images, score the results and compare methods."""

@@ -1,0 +1,54 @@
+"""The hooks through which every method, metric, data set, suite and command arrives.
+
+A plugin is a module named by an entry point in the ``fusekit`` group. It implements any of these
+functions under `hookimpl`. Every command imports it, so it must import nothing heavy at the top.
+"""
+# mypy: disable-error-code="empty-body"
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    import click
+
+    from fusekit.dataset import Dataset
+    from fusekit.fuser import Fuser
+    from fusekit.metric import Metric
+    from fusekit.suite import Suite
+
+hookspec = pluggy.HookspecMarker("fusekit")
+hookimpl = pluggy.HookimplMarker("fusekit")
+
+
+@hookspec
+def register_methods() -> Iterable[type[Fuser]]:
+    """Return the classes of fusion methods."""
+
+
+@hookspec
+def register_metrics() -> Iterable[Metric]:
+    """Return metrics."""
+
+
+@hookspec
+def register_datasets() -> Iterable[Dataset]:
+    """Return data sets."""
+
+
+@hookspec
+def register_suites() -> Iterable[Suite]:
+    """Return evaluation suites."""
+
+
+@hookspec
+def register_commands() -> Iterable[click.Command]:
+    """Return subcommands of ``fusekit``."""
+
+
+@hookspec
+def register_trainers() -> Iterable[click.Command]:
+    """Return subcommands of ``fusekit train``, each named after its method."""

@@ -1,0 +1,1 @@
+"""Images: their checks, sample types, colour and files."""
