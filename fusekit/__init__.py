@@ -1,1 +1,27 @@
 """Fuse multi-exposure and multi-focus images, score the results and compare methods."""
+
+from fusekit.api import fuse
+from fusekit.dataset import Dataset, Scene
+from fusekit.errors import FusekitError, InputError
+from fusekit.fuser import FocusMapFuser, Fuser, Stack
+from fusekit.hookspecs import hookimpl
+from fusekit.image.arrays import Image
+from fusekit.metric import Metric
+from fusekit.picture import Picture
+from fusekit.suite import Suite
+
+__all__ = [
+    "Dataset",
+    "FocusMapFuser",
+    "Fuser",
+    "FusekitError",
+    "Image",
+    "InputError",
+    "Metric",
+    "Picture",
+    "Scene",
+    "Stack",
+    "Suite",
+    "fuse",
+    "hookimpl",
+]

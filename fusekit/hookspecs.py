@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import click
 
     from fusekit.dataset import Dataset
@@ -31,12 +33,17 @@ def register_methods() -> Iterable[type[Fuser]]:
 
 @hookspec
 def register_metrics() -> Iterable[Metric]:
-    """Return metrics."""
+    """Return metrics, or functions made by the `metric` decorator."""
 
 
 @hookspec
 def register_datasets() -> Iterable[Dataset]:
     """Return data sets."""
+
+
+@hookspec(firstresult=True)
+def open_folder(folder: Path) -> Dataset | None:
+    """Return the data set that a user's folder holds, or None to leave it to other plugins."""
 
 
 @hookspec

@@ -1,1 +1,1 @@
-"""Plugin."""
+"""Training-free fusion methods."""

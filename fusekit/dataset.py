@@ -1,0 +1,44 @@
+"""The Dataset interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from fusekit.fuser import Task
+from fusekit.image.arrays import Image
+
+ImageSource: TypeAlias = Path | Image
+"""An image, or the file that holds it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """The sources that are fused into one image, and the ideal result where it is known."""
+
+    name: str
+    sources: Sequence[ImageSource]
+    truth: ImageSource | None = None
+
+
+class Dataset(ABC):
+    """A named collection of scenes. Creating one must be cheap: `scenes` does the work.
+
+    Attributes
+    ----------
+    name
+        What users pass as ``--dataset``.
+    task
+        None where the data set cannot tell, as for a user's folder.
+    summary
+        One line for ``fusekit list``.
+    """
+
+    name: str
+    task: Task | None = None
+    summary: str = ""
+
+    @abstractmethod
+    def scenes(self, limit: int | None = None) -> Sequence[Scene]:
+        """Return the first `limit` scenes, or all, in a fixed order. Fetch only what they need."""

@@ -1,0 +1,1 @@
+"""Filters that every plugin shares."""

@@ -1,0 +1,95 @@
+"""The Fuser interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusekit.image.arrays import Image
+from fusekit.options import coerce_options, option_hints
+
+Task: TypeAlias = Literal["exposure", "focus"]
+TASKS: tuple[Task, ...] = get_args(Task)
+
+Stack: TypeAlias = NDArray[Any]
+"""The sources as one read-only, contiguous K×H×W×C array. C is 1 for gray and 3 for RGB."""
+
+FocusMap: TypeAlias = NDArray[Any]
+"""H×W integers: at each pixel, the index of the source that is sharp there."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fuser(ABC):
+    """A fusion method. Subclass it as a frozen dataclass whose fields are its options.
+
+    The core checks the sources, converts them to what the class attributes ask for, and converts
+    the result back. Fields named ``device`` and ``task`` are filled in from the run.
+
+    Attributes
+    ----------
+    name
+        What users pass as ``--method``.
+    tasks
+        The tasks that the method suits.
+    sources
+        With ``"pair"``, `fuse` always gets two sources, and the core fuses a longer stack in
+        sequence: the first two, that result with the third, and so on.
+    luma_only
+        If true, `fuse` gets one channel, and the core fuses the chroma.
+    samples
+        The stack's dtype. Floats lie in 0..1. With None, it is the deepest of the sources'.
+    min_side
+        The core refuses images that are narrower or lower than this.
+    """
+
+    name: ClassVar[str]
+    tasks: ClassVar[tuple[Task, ...]] = TASKS
+    sources: ClassVar[Literal["any", "pair"]] = "any"
+    luma_only: ClassVar[bool] = False
+    samples: ClassVar[type[np.number[Any]] | None] = np.float32
+    min_side: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        coerce_options(self, self.name)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in option_hints(type(self))}
+
+    def prepare(self) -> None:  # noqa: B027
+        """Fetch or check what the method needs. A run calls this once, before its first job."""
+
+    @abstractmethod
+    def fuse(self, stack: Stack) -> Image:
+        """Return an H×W×C image, or H×W for gray: uint8, uint16, or floats, clipped to 0..1 later."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FocusMapFuser(Fuser):
+    """A method that decides which source is sharp at each pixel, and can show its decision."""
+
+    tasks: ClassVar[tuple[Task, ...]] = ("focus",)
+
+    @abstractmethod
+    def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
+        """Return the fused image, as `Fuser.fuse` does, and the focus map."""
+
+    def fuse(self, stack: Stack) -> Image:
+        return self.fuse_and_map(stack)[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionFuser(Fuser):
+    """A plain function of a `Stack`, standing in for `Fuser.fuse`."""
+
+    function: Callable[[Stack], Image]
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+    def fuse(self, stack: Stack) -> Image:
+        return self.function(stack)

@@ -1,0 +1,55 @@
+"""Luma and chroma: full-range BT.601 YCbCr, as in JPEG, with the chroma centred on 0."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fusekit.image.arrays import Image, convert
+from fusekit.threads import thread_map
+
+_LUMA = np.array([0.299, 0.587, 0.114])
+_TO_YCBCR = np.array([_LUMA, (np.eye(3)[2] - _LUMA) / 1.772, (np.eye(3)[0] - _LUMA) / 1.402])
+_BAND_PIXELS = 1 << 15  # A band's temporaries stay in the cache.
+
+
+def luma(image: Image) -> NDArray[np.float32]:
+    """Return the luma of an H×W, H×W×1 or RGB image, as an H×W plane in 0..1."""
+    image = np.atleast_3d(image)
+    if image.shape[2] == 1:
+        return convert(image[..., 0], np.float32)
+    plane, weights = np.empty(image.shape[:2], np.float32), _LUMA.astype(np.float32)
+
+    def fill(rows: slice) -> None:
+        plane[rows] = np.tensordot(convert(image[rows], np.float32), weights, axes=1)
+
+    _in_bands(fill, plane)
+    return plane
+
+
+def fuse_chroma(chromas: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Average chroma values (centred on 0) over the first axis, each weighted by its magnitude."""
+    weights = np.abs(chromas)
+    total = weights.sum(axis=0)
+    return (weights * chromas).sum(axis=0) / np.maximum(total, np.finfo(total.dtype).tiny)
+
+
+def colorize(plane: Image, sources: Sequence[Image], dtype: DTypeLike) -> Image:
+    """Join a fused luma plane with the fused chroma of its RGB sources."""
+    to_chroma = _TO_YCBCR[1:].T.astype(np.float32)
+    from_chroma = np.linalg.inv(_TO_YCBCR)[:, 1:].T.astype(np.float32)
+    result = np.empty((*plane.shape, 3), dtype)
+
+    def fill(rows: slice) -> None:
+        colors = convert(np.stack([source[rows] for source in sources]), np.float32)
+        rgb = np.tensordot(fuse_chroma(np.tensordot(colors, to_chroma, 1)), from_chroma, 1)
+        rgb += convert(plane[rows], np.float32)[..., None]
+        result[rows] = convert(rgb.clip(0, 1, out=rgb), dtype)
+
+    _in_bands(fill, plane)
+    return result
+
+
+def _in_bands(function: Callable[[slice], None], plane: Image) -> None:
+    step = max(_BAND_PIXELS // plane.shape[1], 1)
+    thread_map(function, (slice(top, top + step) for top in range(0, len(plane), step)))

@@ -1,0 +1,5 @@
+"""Methods for multi-focus fusion."""
+
+from fusekit.fuser import Fuser
+
+METHODS: list[type[Fuser]] = []

@@ -1,0 +1,7 @@
+"""Methods that suit both tasks."""
+
+from fusekit.fuser import Fuser
+from fusekit_classic.general.dwt import Dwt
+from fusekit_classic.general.mean import Mean
+
+METHODS: list[type[Fuser]] = [Dwt, Mean]
