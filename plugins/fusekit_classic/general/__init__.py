@@ -2,6 +2,7 @@
 
 from fusekit.fuser import Fuser
 from fusekit_classic.general.dwt import Dwt
+from fusekit_classic.general.laplacian import Laplacian
 from fusekit_classic.general.mean import Mean
 
-METHODS: list[type[Fuser]] = [Dwt, Mean]
+METHODS: list[type[Fuser]] = [Dwt, Laplacian, Mean]

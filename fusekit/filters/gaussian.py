@@ -1,0 +1,26 @@
+"""The Gaussian filter, cut off at a given radius as MATLAB's ``fspecial`` is."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fusekit.filters.borders import Border, Floats, opencv_border
+
+
+def gaussian_taps(sigma: float, radius: int) -> NDArray[np.float64]:
+    """Return ``2 * radius + 1`` samples of a Gaussian, scaled to sum 1."""
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return taps / taps.sum()
+
+
+def gaussian(image: Floats, sigma: float, radius: int, border: Border = "replicate") -> Floats:
+    """Blur each channel of an H×W or H×W×C image."""
+    taps = gaussian_taps(sigma, radius)
+    return separable_filter(image, taps, taps, border)
+
+
+def separable_filter(image: Floats, down: ArrayLike, across: ArrayLike, border: Border) -> Floats:
+    """Correlate each channel with the outer product of two centred rows of taps."""
+    import cv2
+
+    taps = (np.asarray(taps, image.dtype) for taps in (across, down))
+    return cv2.sepFilter2D(image, -1, *taps, borderType=opencv_border(border)).reshape(image.shape)
