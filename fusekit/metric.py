@@ -1,25 +1,211 @@
-"""The Metric interface."""
+"""The Metric interface, and the decorator that turns a formula into a metric."""
 
-from collections.abc import Callable, Sequence
+import inspect
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol, TypeAlias, cast, get_args
 
-from fusekit.picture import Color, Picture
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fusekit.errors import InputError, NotApplicableError, PluginError
+from fusekit.image.arrays import require_same_size, size_text
+from fusekit.picture import Color, Picture, planes
+
+Better: TypeAlias = Literal["higher", "lower", "zero"]
+"""Which scores are better: high ones, low ones, or those nearest to zero."""
+
+Sources: TypeAlias = Literal["any", "pair", "none", "truth"]
+"""What the fused image is compared with: two or more sources, two, nothing, or a ground truth."""
+
+Formula: TypeAlias = Callable[[Picture, Sequence[Picture]], float]
+"""The score of one plane of the fused image, given the same plane of each source."""
+
+# The fewest and the most sources, and how to say so.
+_SOURCE_COUNTS = {
+    "any": (2, math.inf, "two or more sources"),
+    "pair": (2, 2, "exactly two sources"),
+    "none": (0, math.inf, "any number of sources, which it ignores"),
+    "truth": (1, 1, "the ground truth as its only source"),
+}
+
+_USAGE = """
+Parameters
+----------
+fused
+    H×W or H×W×3 (RGB): uint8, uint16, or float in 0..1. It is rounded to 8 bits.
+sources
+    A list of images of the same size. This metric takes {sources}.
+color
+    Score RGB as the mean of its "channels", as "gray", or with the channels "side_by_side".
+
+Returns
+-------
+float
+    From {low:g} to {high:g}, or NaN where it is undefined. {better} is better.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """A score for a fused image."""
+    """A score for a fused image. Make one with the `metric` decorator.
+
+    Parameters
+    ----------
+    name
+        The id by which commands and suites ask for it.
+    formula
+        Scores one plane. It gets gray pictures of one size, and no sources if it takes "none".
+        The first line of its docstring is the metric's `summary`.
+    better, sources
+        See `Better` and `Sources`.
+    bounds
+        No score lies outside this range.
+    min_side
+        The shortest side, in pixels, that the formula can score.
+    citation
+        Who defined it.
+    prefers_gray
+        Whether the "channels" rule scores gray instead, because the definition says so.
+    """
 
     name: str
-    formula: Callable[[Picture, Sequence[Picture]], float]
-    better: Literal["higher", "lower", "zero"]
-    sources: Literal["any", "pair", "none", "truth"] = "any"
+    formula: Formula
+    better: Better
+    sources: Sources = "any"
+    bounds: tuple[float, float] = (-math.inf, math.inf)
     min_side: int = 1
+    citation: str = ""
+    prefers_gray: bool = False
+
+    def __post_init__(self) -> None:
+        for field, choices in (("better", get_args(Better)), ("sources", get_args(Sources))):
+            if (value := getattr(self, field)) not in choices:
+                raise PluginError(
+                    f"Metric {self.name} has {field}={value!r}. Use one of: {', '.join(choices)}."
+                )
 
     @property
     def summary(self) -> str:
         return (self.formula.__doc__ or "").strip().partition("\n")[0]
 
     def score(self, fused: Picture, sources: Sequence[Picture], color: Color = "channels") -> float:
-        raise NotImplementedError
+        """Check the pictures and score them under a colour rule. An undefined score is NaN.
+
+        Raises
+        ------
+        NotApplicableError
+            If the metric does not take this many sources, or an image this small.
+        InputError
+            If the sizes differ or the colour rule is unknown.
+        """
+        pictures = [fused, *sources]
+        require_same_size([each.pixels for each in pictures], [each.label for each in pictures])
+        self._require_applicable(fused, len(sources))
+        if self.prefers_gray and color == "channels":
+            color = "gray"
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores = [
+                float(self.formula(plane, () if self.sources == "none" else source_planes))
+                for plane, *source_planes in planes(pictures, color)
+            ]
+        return sum(scores) / len(scores)
+
+    def _require_applicable(self, fused: Picture, source_count: int) -> None:
+        fewest, most, wanted = _SOURCE_COUNTS[self.sources]
+        if not fewest <= source_count <= most:
+            raise NotApplicableError(f"{self.name} takes {wanted}, but got {source_count}.")
+        if min(fused.pixels.shape[:2]) < self.min_side:
+            raise NotApplicableError(
+                f"{fused.label} is {size_text(fused.pixels)}, which is too small: "
+                f"{self.name} needs at least {self.min_side} pixels on each side."
+            )
+
+
+class MetricFunction(Protocol):
+    """A plain function that scores arrays, and carries its `Metric`."""
+
+    __name__: str
+    metric: Metric
+
+    def __call__(
+        self, fused: ArrayLike, sources: Iterable[ArrayLike] = (), color: Color = "channels"
+    ) -> float: ...
+
+
+def metric(
+    *,
+    better: Better,
+    name: str | None = None,
+    sources: Sources = "any",
+    bounds: tuple[float, float] = (-math.inf, math.inf),
+    min_side: int = 1,
+    citation: str = "",
+    prefers_gray: bool = False,
+) -> Callable[[Formula], MetricFunction]:
+    """Turn a formula on pictures into a function ``f(fused, sources, color="channels")`` on arrays.
+
+    The options are those of `Metric`; `name` defaults to the formula's. A plugin registers
+    ``f.metric``.
+
+    Examples
+    --------
+    >>> @metric(better="higher", sources="none", bounds=(0, 255))
+    ... def brightness(fused, sources):
+    ...     "Mean gray level."
+    ...     return fused.pixels.mean()
+    >>> brightness(np.ones((4, 4)))
+    255.0
+    """
+
+    def decorate(formula: Formula) -> MetricFunction:
+        declared = Metric(
+            name=name or formula.__name__,
+            formula=formula,
+            better=better,
+            sources=sources,
+            bounds=bounds,
+            min_side=min_side,
+            citation=citation,
+            prefers_gray=prefers_gray,
+        )
+        return _as_function(declared)
+
+    return decorate
+
+
+def as_pictures(fused: ArrayLike, sources: Iterable[ArrayLike]) -> tuple[Picture, list[Picture]]:
+    """Check and label the arrays that a caller passed."""
+    picture = Picture(fused, "the fused image")
+    if not isinstance(sources, Iterable) or getattr(sources, "shape", ()) == picture.pixels.shape:
+        raise InputError("sources must be a list of images, such as [dark, bright].")
+    return picture, [Picture(image, f"source {n}") for n, image in enumerate(sources, start=1)]
+
+
+def _as_function(declared: Metric) -> MetricFunction:
+    def score(fused: ArrayLike, sources: Iterable[ArrayLike], color: Color = "channels") -> float:
+        return declared.score(*as_pictures(fused, sources), color)
+
+    if declared.sources == "none":
+        score.__defaults__ = ((), "channels")
+    # Not functools.wraps, which would also show the formula's signature.
+    for attribute in ("__module__", "__name__", "__qualname__"):
+        setattr(score, attribute, getattr(declared.formula, attribute))
+    score.__doc__ = _documentation(declared)
+    function = cast(MetricFunction, score)
+    function.metric = declared
+    # Pickle finds a function by its name, and the formula's own now belongs to the wrapper.
+    declared.formula.__qualname__ += ".metric.formula"
+    return function
+
+
+def _documentation(declared: Metric) -> str:
+    usage = _USAGE.format(
+        sources=_SOURCE_COUNTS[declared.sources][2],
+        low=declared.bounds[0],
+        high=declared.bounds[1],
+        better="Nearer 0" if declared.better == "zero" else declared.better.capitalize(),
+    )
+    references = f"\nReferences\n----------\n{declared.citation}\n" if declared.citation else ""
+    return f"{inspect.getdoc(declared.formula) or declared.name}\n{usage}{references}"

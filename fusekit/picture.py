@@ -1,31 +1,123 @@
 """An 8-bit image that remembers what has been computed from it."""
 
-from collections.abc import Callable, Hashable
-from typing import Any, Literal, TypeAlias, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusekit.image.arrays import as_image, convert
+from fusekit.errors import InputError
+from fusekit.image.arrays import Image, as_image, convert
 
 Color: TypeAlias = Literal["channels", "gray", "side_by_side"]
 """How a metric, which is defined on one plane, treats RGB."""
 
 Value = TypeVar("Value")
 
+MEMO_BYTES = 256 << 20
+"""The most that one picture remembers, together with the pictures derived from it."""
+
+# The weights of MATLAB's rgb2gray, on which published scores rest.
+_GRAY_WEIGHTS = (0.298936021293775, 0.587043074451121, 0.114020904255103)
+# Rows made gray at a time, so that the float temporaries stay in the cache.
+_GRAY_ROWS = 32
+
+
+@dataclass
+class _Allowance:
+    bytes_left: int
+
 
 class Picture:
-    """An image as metrics see it: read-only, contiguous uint8 `pixels`, and a memo."""
+    """An image as metrics see it: read-only, contiguous uint8 `pixels`, and a memo.
+
+    Parameters
+    ----------
+    image
+        H×W or H×W×3 (RGB): uint8, uint16, or float in 0..1. It is rounded to 8 bits. A contiguous
+        uint8 array is not copied, so leave it unchanged while the picture is in use.
+    label
+        What error messages call it.
+    """
 
     def __init__(self, image: ArrayLike, label: str) -> None:
         self.label = label
-        self.pixels = np.ascontiguousarray(convert(as_image(image, label), np.uint8)).view()
-        self.pixels.flags.writeable = False
+        self.pixels = _frozen(convert(as_image(image, label), np.uint8))
         self._memo: dict[Hashable, Any] = {}
+        self._allowance = _Allowance(MEMO_BYTES)
 
     def cached(self, feature: Callable[..., Value], *arguments: Hashable) -> Value:
-        """Return ``feature(self, *arguments)``, computed once while this picture lives."""
+        """Return ``feature(self, *arguments)``, computed once while this picture lives.
+
+        A result that would take the memo past `MEMO_BYTES` is computed again on each call. There
+        is no lock: threads that ask at the same moment each compute the same value.
+        """
         key = (feature, *arguments)
-        if key not in self._memo:
-            self._memo[key] = feature(self, *arguments)
-        return self._memo[key]
+        if key in self._memo:
+            return self._memo[key]
+        value = feature(self, *arguments)
+        if (size := _bytes_held(value)) <= max(self._allowance.bytes_left, 0):
+            self._allowance.bytes_left -= size
+            self._memo[key] = value
+        return value
+
+    def derive(self, pixels: Image) -> "Picture":
+        """Wrap an array made from this picture, such as a pyramid level, unchecked and unrounded.
+
+        The result has a memo of its own, which draws on this picture's allowance.
+        """
+        derived = copy(self)
+        derived.pixels, derived._memo = _frozen(pixels), {}
+        return derived
+
+
+def planes(pictures: Sequence[Picture], color: Color) -> list[Sequence[Picture]]:
+    """Apply a colour rule: return one or three groups, each with one plane of every picture."""
+    if color not in get_args(Color):
+        raise InputError(f"color is {color!r}. Pass one of: {', '.join(get_args(Color))}.")
+    if all(picture.pixels.ndim == 2 for picture in pictures):
+        return [pictures]
+    if color == "channels":
+        return list(zip(*map(_channels, pictures), strict=True))
+    if color == "gray":
+        return [[each if each.pixels.ndim == 2 else each.cached(_gray) for each in pictures]]
+    return [[picture.cached(_side_by_side) for picture in pictures]]
+
+
+def _channels(picture: Picture) -> list[Picture]:
+    if picture.pixels.ndim == 2:
+        return [picture] * 3
+    return [picture.cached(_channel, index) for index in range(3)]
+
+
+def _channel(picture: Picture, index: int) -> Picture:
+    return picture.derive(picture.pixels[..., index])
+
+
+def _side_by_side(picture: Picture) -> Picture:
+    return picture.derive(np.hstack([channel.pixels for channel in _channels(picture)]))
+
+
+def _gray(picture: Picture) -> Picture:
+    gray = np.empty(picture.pixels.shape[:2], np.uint8)
+    for top in range(0, len(gray), _GRAY_ROWS):
+        band = picture.pixels[top : top + _GRAY_ROWS]
+        red, green, blue = (band[..., index] * _GRAY_WEIGHTS[index] for index in range(3))
+        gray[top : top + _GRAY_ROWS] = red + green + blue + 0.5
+    return picture.derive(gray)
+
+
+def _frozen(pixels: Image) -> Image:
+    view = np.ascontiguousarray(pixels).view()
+    view.flags.writeable = False
+    return view
+
+
+def _bytes_held(value: object) -> int:
+    if isinstance(value, Picture):
+        return value.pixels.nbytes
+    if isinstance(value, tuple | list):
+        return sum(map(_bytes_held, value))
+    return value.nbytes if isinstance(value, np.ndarray) else 0

@@ -1,0 +1,158 @@
+"""Feature mutual information: what small windows of two images' feature maps have in common."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fusekit.metric import metric
+from fusekit.picture import Picture
+
+from ._gradients import sobel
+from ._histograms import pairs_of
+from ._tiles import Floats, Plane, bands, window_counts, window_map, window_mean
+
+_feature_metric = partial(metric, better="higher", min_side=3, citation="Haghighat 2014")
+
+_CELLS = 9
+# A window that spans less than this holds only the wavelet transform's rounding noise.
+_FLAT = 1e-12
+# Windows scored at a time, so that the temporaries stay in the cache.
+_BATCH = 2048
+
+
+@_feature_metric()
+def fmi(fused: Picture, sources: Sequence[Picture]) -> float:
+    """Feature mutual information of thinned Sobel edges, in 3×3 windows."""
+    patterns = _edge_patterns(fused)
+
+    def mean_score(source: Picture) -> float:
+        # Edge maps repeat a few patterns, so each pair of patterns is scored once.
+        pairs = pairs_of(patterns, source.cached(_edge_patterns), 2**_CELLS)
+        cells = np.arange(_CELLS)[:, None]
+        first, second = ((codes >> cells & 1).astype(float) for codes in pairs[:2])
+        return np.average(_scores(first, second), weights=pairs.counts)
+
+    return sum(map(mean_score, sources)) / len(sources)
+
+
+@_feature_metric()
+def fmi_wavelet(fused: Picture, sources: Sequence[Picture]) -> float:
+    """Feature mutual information of discrete Meyer wavelet bands, in 3×3 windows."""
+
+    def total(*cuts: Floats) -> float:
+        result, *originals = (np.reshape(_window_cells(cut), (_CELLS, -1)) for cut in cuts)
+        return _scores(result, *originals).sum()
+
+    maps = [_wavelet_map(fused), *(source.cached(_wavelet_map) for source in sources)]
+    return window_mean(total, maps, side=3) / len(sources)
+
+
+def _window_cells(plane: Plane) -> list[Plane]:
+    """Return the nine cells of every window, column by column."""
+    rows, columns = window_counts(plane, 3)
+    return [plane[i : i + rows, j : j + columns] for j in range(3) for i in range(3)]
+
+
+def _edge_patterns(picture: Picture) -> Plane:
+    """Return each window of the edge map as a number with one bit for each cell."""
+    patterns = np.zeros(window_counts(picture.pixels, 3), np.uint16)
+    for bit, cell in enumerate(_window_cells(_thinned_edges(picture.pixels))):
+        patterns += cell * np.uint16(1 << bit)
+    return patterns
+
+
+def _thinned_edges(pixels: Plane) -> Plane:
+    """Mark strong gradients that peak along their main axis, as MATLAB's `edge` does."""
+
+    def tagged_power(cut: Floats) -> Floats:
+        """Return four times the squared strength, plus 1 if it may peak across and 2 if down."""
+        dx, dy, _ = sobel(cut)
+        across, down = dx**2, dy**2
+        return 4 * (across + down) + (across >= down) + 2 * (down >= across)
+
+    tagged = window_map(tagged_power, np.pad(pixels, 1, "edge"), side=3, dtype=np.int32)
+    power = tagged >> 2
+    around = np.pad(power, 1, constant_values=-1)
+    across = (tagged & 1 > 0) & (around[1:-1, :-2] <= power) & (power > around[1:-1, 2:])
+    down = (tagged & 2 > 0) & (around[:-2, 1:-1] <= power) & (power > around[2:, 1:-1])
+    return (power > 4 * int(power.sum(dtype=np.int64)) // power.size) & (across | down)
+
+
+def _wavelet_map(picture: Picture) -> Floats:
+    import pywt
+
+    smooth, (down, across, diagonal) = pywt.dwt2(picture.pixels.astype(float), "dmey", "symmetric")
+    tiled = np.block([[smooth, down], [across, diagonal]])
+    tiled -= tiled.min()
+    tiled /= tiled.max() or 1
+    return tiled
+
+
+class _Distributions(NamedTuple):
+    """Windows, one in each column, read as probability distributions over their cells."""
+
+    cells: Floats
+    is_flat: Plane
+    cumulative: Floats  # Starts at 0, so it has ten rows.
+    standardised: Floats  # The probabilities less their mean, scaled to length 1.
+    deviation: Floats  # Of the cell's index.
+    entropy: Floats
+
+
+def _distributions(cells: Floats) -> _Distributions:
+    heights = cells - cells.min(axis=0)
+    p = heights / heights.sum(axis=0)
+    cumulative = np.zeros((_CELLS + 1, p.shape[1]))
+    for row in range(_CELLS):  # Several times as fast as cumsum along this axis.
+        np.add(cumulative[row], p[row], out=cumulative[row + 1])
+    index = np.arange(float(_CELLS))[:, None]
+    deviation = np.sqrt(_dot(p, (index - (index * p).sum(axis=0)) ** 2))
+    centred = p - 1 / _CELLS
+    centred /= np.sqrt(_dot(centred, centred))
+    is_flat = heights.max(axis=0) < _FLAT
+    return _Distributions(cells, is_flat, cumulative, centred, deviation, _entropy(p))
+
+
+def _scores(fused: Floats, *sources: Floats) -> Floats:
+    """Score each column of cells against the same column of every source, and sum over those."""
+    scores = np.zeros(fused.shape[1])
+    for batch in bands((len(scores), 1), _BATCH):
+        result = _distributions(fused[:, batch])
+        for source in sources:
+            scores[batch] += _shared_information(_distributions(source[:, batch]), result)
+    return scores
+
+
+def _shared_information(x: _Distributions, y: _Distributions) -> Floats:
+    is_same = (x.cells == y.cells).all(axis=0) | (x.is_flat & y.is_flat)
+    is_void = x.is_flat | y.is_flat | (x.deviation == 0) | (y.deviation == 0)
+    information = 2 - 2 * _joint_entropy(x, y) / (x.entropy + y.entropy)
+    return np.where(is_same | is_void, is_same, information)
+
+
+def _joint_entropy(x: _Distributions, y: _Distributions) -> Floats:
+    """Return the entropy of the Fréchet mixture that has the windows' correlation."""
+    from ._copula_kernels import add_extreme_covariance, mix_joint_row
+
+    correlation = _dot(x.standardised, y.standardised)
+    extreme, entropy = np.zeros((2, len(correlation)))
+    add_extreme_covariance(x.cumulative, y.cumulative, correlation, extreme)
+    dependence = correlation * x.deviation * y.deviation / extreme
+    cells = np.empty(x.cells.shape)
+    for row in range(_CELLS):
+        mix_joint_row(x.cumulative, y.cumulative, correlation, dependence, row, cells)
+        entropy += _entropy(cells)
+    return entropy
+
+
+def _entropy(p: Floats) -> Floats:
+    """Return each column's entropy in nats. The mixture can have negative cells, which count."""
+    magnitude = abs(p)
+    magnitude += 1e-300
+    return -_dot(p, np.log(magnitude, out=magnitude))
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    return np.einsum("ij,ij->j", first, second)

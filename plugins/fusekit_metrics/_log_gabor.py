@@ -1,0 +1,63 @@
+"""Kovesi's bank of log-Gabor filters, on the grid of an image's Fourier transform.
+
+The bank is built in bands of rows, and the latest bands are kept. Images of up to about a megapixel
+then share one bank, and larger ones never hold all of theirs.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from ._tiles import Floats, Plane, bands
+
+SCALES = 4
+ORIENTATIONS = np.arange(6) * np.pi / 6
+
+_WAVELENGTHS = 3 * 2.1 ** np.arange(SCALES)
+_BANDS_KEPT = 64
+
+
+def filter_bands(shape: tuple[int, ...], angle: float) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Yield rows, the radial factor of each scale's filter there, and their angular factor."""
+    for band in bands(shape):
+        span = band.start, band.stop
+        yield band, _radial(shape, span), _angular(shape, span, angle)
+
+
+@lru_cache(maxsize=256 * len(ORIENTATIONS))
+def noise_gain(shape: tuple[int, ...], angle: float) -> float:
+    """Return white noise's power in all scales' even response, over its power in the finest."""
+    summed, finest = np.empty(shape), 0.0
+    for band, radial, angular in filter_bands(shape, angle):
+        summed[band] = radial.sum(axis=0) * angular
+        finest += ((radial[0] * angular) ** 2).sum()
+    # Parseval's theorem: the real part of a response comes from the filter's even part.
+    summed += np.roll(summed[::-1, ::-1], 1, axis=(0, 1))
+    return np.einsum("ij,ij", summed, summed) / 4 / finest
+
+
+@lru_cache(maxsize=_BANDS_KEPT)
+def _radial(shape: tuple[int, ...], span: tuple[int, int]) -> Floats:
+    rows = slice(*span)
+    cutoff = (_low_pass_axis(shape[0])[rows, None] ** 2 + _low_pass_axis(shape[1]) ** 2) / 0.45**2
+    with np.errstate(divide="ignore"):  # The logarithm of 0 leaves the mean with a gain of 0.
+        log_radius = np.log(_axis(shape[0])[rows, None] ** 2 + _axis(shape[1]) ** 2) / 2
+    detuning = log_radius + np.log(_WAVELENGTHS)[:, None, None]
+    return np.exp(detuning**2 * (-0.5 / np.log(0.55) ** 2)) * (1 / (1 + cutoff**15))
+
+
+@lru_cache(maxsize=_BANDS_KEPT * len(ORIENTATIONS))
+def _angular(shape: tuple[int, ...], span: tuple[int, int], angle: float) -> Floats:
+    turn = abs(np.arctan2(-_axis(shape[0])[slice(*span), None], _axis(shape[1])) - angle)
+    return np.exp(np.minimum(turn, 2 * np.pi - turn) ** 2 * (-0.5 / (np.pi / 7.2) ** 2))
+
+
+def _axis(length: int) -> Plane:
+    """Return frequencies that reach ±0.5 for odd lengths too."""
+    return np.fft.fftfreq(length, (length - length % 2) / length)
+
+
+def _low_pass_axis(length: int) -> Plane:
+    """Return frequencies that are one bin off for odd lengths, as in the reference code."""
+    return np.roll(np.fft.fftfreq(length), -(length % 2))

@@ -1,0 +1,121 @@
+"""Phase congruency, and the metric that correlates it between images."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+import scipy
+
+from fusekit.metric import metric
+from fusekit.picture import Picture
+
+from ._log_gabor import ORIENTATIONS, SCALES, filter_bands, noise_gain
+from ._tiles import Floats, Plane, bands, window_mean
+from ._windows import STANDARD, Moments
+
+_EPSILON = 1e-4
+_MARGIN = STANDARD.side // 2
+# Rayleigh noise's mean plus two deviations, scaled by Kovesi's empirical 1.7.
+_NOISE_LIMIT = (np.sqrt(np.pi / 2) + 2 * np.sqrt(2 - np.pi / 2)) / 1.7
+# Rows whose length is a power of two evict each other from the cache during a column's transform.
+_SPARE_COLUMNS = 4
+
+
+@metric(better="higher", sources="pair", min_side=11, citation="Zhao 2007")
+def qp(fused: Picture, sources: Sequence[Picture]) -> float:
+    """Phase congruency index, Q_P: how well the sources' edges and corners are kept.
+
+    It is the product of three mean correlations, and in practice lies from 0 to 1.
+    """
+    maps = [source.cached(_feature_maps) for source in sources]
+    *correlations, salient = window_mean(_totals, [_feature_maps(fused), *maps], STANDARD.side)
+    return np.prod(np.divide(correlations, salient))
+
+
+def _totals(fused: Floats, a: Floats, b: Floats) -> list[float]:
+    """Sum the best correlation for each kind of map, then count the salient pixels."""
+    candidates = a, b, np.where(a[0] > b[0], a, b)
+    masks = [maps[0] > 0.1 for maps in candidates]
+    totals = []
+    for kind, result in enumerate(map(STANDARD.moments, fused)):
+        correlations = (
+            _masked_correlation(maps[kind], mask, result)
+            for maps, mask in zip(candidates, masks, strict=True)
+        )
+        totals.append(reduce(np.maximum, correlations).sum())
+    return [*totals, _inside_margin(masks[-1]).sum()]
+
+
+def _masked_correlation(values: Floats, mask: Plane, fused: Moments) -> Floats:
+    source = STANDARD.moments(values * mask)
+    spread = np.sqrt(abs(source.variance * fused.variance))
+    return (
+        _inside_margin(mask) * (STANDARD.covariance(source, fused) + _EPSILON) / (spread + _EPSILON)
+    )
+
+
+def _inside_margin(maps: Plane) -> Plane:
+    return maps[..., _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+
+
+def _feature_maps(picture: Picture) -> Floats:
+    """Return phase congruency and its largest and smallest moment, inside a margin of zeros."""
+    sums = _sums_over_orientations(picture.pixels)
+    maps = np.zeros((3, *np.add(picture.pixels.shape, 2 * _MARGIN)))
+    for band in bands(picture.pixels.shape):
+        energy, amplitude, trace, stretch, shear = sums[:, band]
+        congruency, largest, smallest = _inside_margin(maps)[:, band]
+        gap = np.sqrt((stretch / 3) ** 2 + (shear / 12) ** 2) + _EPSILON
+        congruency[:] = energy / (amplitude + _EPSILON)
+        largest[:] = (trace / 3 + gap) / 2
+        smallest[:] = (trace / 3 - gap) / 2
+    return maps
+
+
+def _sums_over_orientations(pixels: Plane) -> Floats:
+    """Sum energy, amplitude, and squared congruency times 1, cos 2θ and sin 2θ."""
+    from ._phase_kernels import apply_filters, local_energy
+
+    rows, columns = pixels.shape
+    # The filters ignore the offset. Without it, a flat image gives exact zeros and so scores NaN.
+    spectrum = scipy.fft.fft2(pixels - pixels.min())
+    responses = np.empty((SCALES, rows, columns + _SPARE_COLUMNS), np.complex128)
+    sums = np.zeros((5, rows, columns))
+    for angle in ORIENTATIONS:
+        for band, radial, angular in filter_bands(pixels.shape, angle):
+            apply_filters(spectrum, band.start, radial, angular, responses)
+        for response in responses[..., :columns]:
+            response[:] = scipy.fft.ifft2(response, overwrite_x=True)
+        threshold = _noise_threshold(responses, pixels.shape, angle)
+        for band in bands(pixels.shape):
+            energy, amplitude, evenness = terms = np.empty((3, *pixels[band].shape))
+            local_energy(responses, band.start, _EPSILON, terms)
+            energy = (energy - threshold).clip(min=0) / (1 + np.exp(5 - 10 * evenness))
+            square = (energy / amplitude) ** 2
+            addends = (
+                energy,
+                amplitude,
+                square,
+                square * np.cos(2 * angle),
+                square * np.sin(2 * angle),
+            )
+            for total, addend in zip(sums[:, band], addends, strict=True):
+                total += addend
+    return sums
+
+
+def _noise_threshold(responses: Plane, shape: tuple[int, ...], angle: float) -> float:
+    """Estimate the energy that noise reaches, from the median response of the finest scale."""
+    from ._phase_kernels import finest_power
+
+    gain = noise_gain(shape, angle)
+    power = np.empty(shape)
+    finest_power(responses, power)
+    return _NOISE_LIMIT * np.sqrt(gain * _median(power.ravel()) / np.log(2))
+
+
+def _median(values: Floats) -> float:
+    """Find the median in place. NumPy's partitions at several indices, which is far slower."""
+    middle = values.size // 2
+    values.partition(middle)
+    return values[middle] if values.size % 2 else (values[:middle].max() + values[middle]) / 2

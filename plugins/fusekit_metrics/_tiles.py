@@ -1,0 +1,71 @@
+"""Work through a plane in tiles, so that temporaries stay in the cache at any image size."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise, product
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Plane: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+
+# Both are even, so that a tile's even rows and columns are the plane's too.
+_TILE_ROWS, _TILE_COLUMNS = 64, 256
+
+
+class Tile(NamedTuple):
+    """A rectangle of window positions, for square windows of `side` pixels."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+    side: int
+
+    @property
+    def positions(self) -> tuple[slice, slice]:
+        """Index this tile in a map that has one value for each window."""
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def cut(self, plane: Plane) -> Floats:
+        """Copy the pixels that this tile's windows cover, from a plane or a stack of planes."""
+        reach = self.side - 1
+        covered = plane[..., self.top : self.bottom + reach, self.left : self.right + reach]
+        return covered.astype(np.float64, order="C")
+
+
+def tiles(plane: Plane, side: int) -> list[Tile]:
+    """Share out the windows that lie wholly inside a plane."""
+    rows, columns = window_counts(plane, side)
+    spans = product(_spans(rows, _TILE_ROWS), _spans(columns, _TILE_COLUMNS))
+    return [Tile(*down, *across, side) for down, across in spans]
+
+
+def bands(shape: tuple[int, ...], pixels: int = _TILE_ROWS * _TILE_COLUMNS) -> list[slice]:
+    """Share out the rows of a plane, in bands of about this many pixels."""
+    return [slice(*span) for span in _spans(shape[0], max(pixels // shape[1], 1))]
+
+
+def window_counts(plane: Plane, side: int) -> tuple[int, int]:
+    return plane.shape[-2] - side + 1, plane.shape[-1] - side + 1
+
+
+def window_mean(totals: Callable[..., ArrayLike], planes: Sequence[Plane], side: int) -> Any:
+    """Add up ``totals(*cuts)`` over the planes' tiles, and divide by the number of windows."""
+    parts = [totals(*map(tile.cut, planes)) for tile in tiles(planes[0], side)]
+    return np.array(parts).sum(axis=0) / np.prod(window_counts(planes[0], side))
+
+
+def window_map(
+    values: Callable[[Floats], Plane], plane: Plane, side: int, dtype: type = np.float64
+) -> Plane:
+    """Put together ``values(cut)``, which has one value for each window, over a plane's tiles."""
+    result: Plane = np.empty(window_counts(plane, side), dtype)
+    for tile in tiles(plane, side):
+        result[tile.positions] = values(tile.cut(plane))
+    return result
+
+
+def _spans(length: int, longest: int) -> list[tuple[int, int]]:
+    return list(pairwise([*range(0, length, longest), length]))

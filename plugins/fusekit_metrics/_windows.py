@@ -1,0 +1,99 @@
+"""Local means, variances and covariances under a sliding window, and SSIM from them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ._tiles import Floats, window_counts
+
+SNAP = 1e-9
+"""Moments smaller than this are the rounding noise of a flat window."""
+
+
+class Moments(NamedTuple):
+    """Pixels, and the mean and variance of each window that lies wholly inside them."""
+
+    pixels: Floats
+    mean: Floats
+    variance: Floats
+
+
+class Similarity(NamedTuple):
+    """For each window of two images: SSIM, SSIM without luminance, and the covariance."""
+
+    ssim: Floats
+    structure: Floats
+    covariance: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A square, separable window.
+
+    Parameters
+    ----------
+    weights
+        Along one axis. They are symmetric and odd in number.
+    floor
+        Variances and covariances of smaller magnitude become exactly 0.
+    stabilisers
+        SSIM's constants C1 and C2.
+    """
+
+    weights: Floats
+    floor: float = 0.0
+    stabilisers: tuple[float, float] = ((0.01 * 255) ** 2, (0.03 * 255) ** 2)
+
+    @property
+    def side(self) -> int:
+        return len(self.weights)
+
+    def blur(self, cut: Floats, row_step: int = 1) -> Floats:
+        """Return the weighted sum of each window that lies wholly inside a contiguous array."""
+        from ._window_kernels import blur
+
+        rows, columns = window_counts(cut, self.side)
+        result = np.empty((-(-rows // row_step), columns))
+        blur(cut, self.weights, row_step, result)
+        return result
+
+    def moments(self, cut: Floats) -> Moments:
+        mean = self.blur(cut)
+        return Moments(cut, mean, self._centred(cut * cut, mean, mean))
+
+    def covariance(self, first: Moments, second: Moments) -> Floats:
+        if first is second:
+            return first.variance
+        return self._centred(first.pixels * second.pixels, first.mean, second.mean)
+
+    def similarity(self, first: Moments, second: Moments) -> Similarity:
+        from ._window_kernels import compare_windows
+
+        covariance = self.covariance(first, second)
+        maps = np.empty((2, *covariance.shape))
+        means, variances = (first.mean, second.mean), (first.variance, second.variance)
+        compare_windows(means, variances, covariance, self.stabilisers, maps)
+        return Similarity(maps[0], maps[1], covariance)
+
+    def _centred(self, products: Floats, first_mean: Floats, second_mean: Floats) -> Floats:
+        from ._window_kernels import centre_products
+
+        covariance = self.blur(products)
+        centre_products(covariance, first_mean, second_mean, self.floor)
+        return covariance
+
+
+def bell(side: int, sigma: float) -> Floats:
+    """Return a Gaussian curve whose peak is 1."""
+    return np.exp(-((np.arange(side) - side // 2) ** 2) / (2 * sigma**2))
+
+
+def gaussian(side: int, sigma: float) -> Floats:
+    """Return Gaussian weights that sum to 1."""
+    curve = bell(side, sigma)
+    return curve / curve.sum()
+
+
+STANDARD = Window(gaussian(11, 1.5))
+"""The window of SSIM's paper."""
