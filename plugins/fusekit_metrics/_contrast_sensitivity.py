@@ -1,6 +1,6 @@
 """Metrics that weigh spatial frequencies by the eye's sensitivity to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 
 import numpy as np
@@ -11,7 +11,7 @@ from fusekit.picture import Picture
 
 from ._gradients import sobel
 from ._histograms import stretched
-from ._tiles import Floats, Plane, window_map, window_mean
+from ._tiles import Floats, window_map, window_mean
 from ._windows import Window, bell
 
 # These follow the normal density, and are not rescaled to sum to 1.
@@ -42,14 +42,11 @@ def qcv(fused: Picture, sources: Sequence[Picture]) -> float:
     The sensitivity curve has 0.144 where Mannos and Sakrison's is usually printed with 0.114,
     because published scores were computed that way.
     """
-    frequency = 0.144 / 4 * _cycles_per_image(fused.pixels)
-    sensitivity = 2.6 * (0.0192 + frequency) * np.exp(-(frequency**1.1))
-    result = stretched(fused)
+    result = _perceived(fused)
     error = weight = np.float64(0)
     for source in sources:
-        difference = np.subtract(source.cached(stretched), result, dtype=np.float64)
         # A partial block at the border is divided by the full area too.
-        distortion = _block_sums(_filtered(difference, sensitivity) ** 2) / _BLOCK**2
+        distortion = _block_sums((source.cached(_perceived) - result) ** 2) / _BLOCK**2
         salience = source.cached(_block_salience)
         error += (salience * distortion).sum()
         weight += salience.sum()
@@ -61,10 +58,12 @@ def _masked_contrast(picture: Picture) -> Floats:
         contrast = abs(_CENTRE.blur(cut) / _SURROUND.blur(cut) - 1)
         return contrast * contrast**2 / (contrast**2 + 1e-4)
 
-    frequency = _cycles_per_image(picture.pixels) / 15
-    passed, inhibited = (np.exp(-((frequency / cutoff) ** 2)) for cutoff in (15.3870, 1.3456))
-    seen = _filtered(stretched(picture), passed - 0.7622 * inhibited)
+    seen = _filtered(picture, _difference_of_gaussians)
     return window_map(masked, np.pad(seen, _CENTRE.side // 2), _CENTRE.side)
+
+
+def _perceived(picture: Picture) -> Floats:
+    return _filtered(picture, _mannos_sakrison)
 
 
 def _block_salience(picture: Picture) -> Floats:
@@ -81,14 +80,23 @@ def _block_sums(values: Floats) -> Floats:
     return values
 
 
-def _cycles_per_image(plane: Plane) -> Floats:
-    """Return the radial frequency of each bin of the plane's real Fourier transform."""
-    rows, columns = plane.shape
-    down, across = np.fft.fftfreq(rows, 1 / rows), np.arange(columns // 2 + 1)
-    return np.sqrt(down[:, None] ** 2 + across**2)
+def _difference_of_gaussians(cycles: Floats) -> Floats:
+    passed, inhibited = (np.exp(-((cycles / (15 * cutoff)) ** 2)) for cutoff in (15.3870, 1.3456))
+    return passed - 0.7622 * inhibited
 
 
-def _filtered(plane: Plane, gains: Floats) -> Floats:
-    spectrum = scipy.fft.rfft2(plane)
-    spectrum *= gains
-    return scipy.fft.irfft2(spectrum, plane.shape, overwrite_x=True)
+def _mannos_sakrison(cycles: Floats) -> Floats:
+    frequency = 0.144 / 4 * cycles
+    return 2.6 * (0.0192 + frequency) * np.exp(-(frequency**1.1))
+
+
+def _filtered(picture: Picture, sensitivity: Callable[[Floats], Floats]) -> Floats:
+    """Stretch a picture, and weigh its frequencies by a function of their cycles per image."""
+    rows, columns = picture.pixels.shape
+    spectrum = scipy.fft.rfft2(picture.cached(stretched))
+    # The lower half of the spectrum mirrors the frequencies of the upper half.
+    down, across = np.ogrid[: rows // 2 + 1, : columns // 2 + 1]
+    gains = sensitivity(np.sqrt(down**2 + across**2))
+    spectrum[: len(gains)] *= gains
+    spectrum[len(gains) :] *= gains[rows - len(gains) : 0 : -1]
+    return scipy.fft.irfft2(spectrum, (rows, columns), overwrite_x=True)

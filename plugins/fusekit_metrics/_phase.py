@@ -1,7 +1,6 @@
 """Phase congruency, and the metric that correlates it between images."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 import scipy
@@ -11,7 +10,7 @@ from fusekit.picture import Picture
 
 from ._log_gabor import ORIENTATIONS, SCALES, filter_bands, noise_gain
 from ._tiles import Floats, Plane, bands, window_mean
-from ._windows import STANDARD, Moments
+from ._windows import STANDARD
 
 _EPSILON = 1e-4
 _MARGIN = STANDARD.side // 2
@@ -33,25 +32,19 @@ def qp(fused: Picture, sources: Sequence[Picture]) -> float:
 
 
 def _totals(fused: Floats, a: Floats, b: Floats) -> list[float]:
-    """Sum the best correlation for each kind of map, then count the salient pixels."""
-    candidates = a, b, np.where(a[0] > b[0], a, b)
-    masks = [maps[0] > 0.1 for maps in candidates]
-    totals = []
-    for kind, result in enumerate(map(STANDARD.moments, fused)):
-        correlations = (
-            _masked_correlation(maps[kind], mask, result)
-            for maps, mask in zip(candidates, masks, strict=True)
-        )
-        totals.append(reduce(np.maximum, correlations).sum())
-    return [*totals, _inside_margin(masks[-1]).sum()]
+    """Sum the best correlation for each kind of map, then count the stronger source's mask."""
+    from ._phase_kernels import keep_best_correlation
 
-
-def _masked_correlation(values: Floats, mask: Plane, fused: Moments) -> Floats:
-    source = STANDARD.moments(values * mask)
-    spread = np.sqrt(abs(source.variance * fused.variance))
-    return (
-        _inside_margin(mask) * (STANDARD.covariance(source, fused) + _EPSILON) / (spread + _EPSILON)
-    )
+    results = [STANDARD.moments(values) for values in fused]
+    best = np.full((len(results), *results[0].mean.shape), -np.inf)
+    for maps in (a, b, np.where(a[0] > b[0], a, b)):
+        mask = maps[0] > 0.1
+        salient = _inside_margin(mask).astype(float)
+        for values, result, kept in zip(np.where(mask, maps, 0), results, best, strict=True):
+            source = STANDARD.moments(values)
+            moments = STANDARD.covariance(source, result), source.variance, result.variance
+            keep_best_correlation(*moments, salient, _EPSILON, kept)
+    return [*best.sum(axis=(1, 2)), salient.sum()]
 
 
 def _inside_margin(maps: Plane) -> Plane:
@@ -74,34 +67,31 @@ def _feature_maps(picture: Picture) -> Floats:
 
 def _sums_over_orientations(pixels: Plane) -> Floats:
     """Sum energy, amplitude, and squared congruency times 1, cos 2θ and sin 2θ."""
-    from ._phase_kernels import apply_filters, local_energy
+    from ._phase_kernels import add_orientation, apply_filters, local_energy
 
     rows, columns = pixels.shape
-    # The filters ignore the offset. Without it, a flat image gives exact zeros and so scores NaN.
-    spectrum = scipy.fft.fft2(pixels - pixels.min())
+    # The filters ignore the offset. Without it, a flat image has no rounding noise to score.
+    spectrum = scipy.fft.fft2(pixels - pixels.min(), norm="forward")
     responses = np.empty((SCALES, rows, columns + _SPARE_COLUMNS), np.complex128)
     sums = np.zeros((5, rows, columns))
     for angle in ORIENTATIONS:
         for band, radial, angular in filter_bands(pixels.shape, angle):
             apply_filters(spectrum, band.start, radial, angular, responses)
         for response in responses[..., :columns]:
-            response[:] = scipy.fft.ifft2(response, overwrite_x=True)
+            _invert_in_place(response)
         threshold = _noise_threshold(responses, pixels.shape, angle)
         for band in bands(pixels.shape):
-            energy, amplitude, evenness = terms = np.empty((3, *pixels[band].shape))
+            terms = np.empty((3, *pixels[band].shape))
             local_energy(responses, band.start, _EPSILON, terms)
-            energy = (energy - threshold).clip(min=0) / (1 + np.exp(5 - 10 * evenness))
-            square = (energy / amplitude) ** 2
-            addends = (
-                energy,
-                amplitude,
-                square,
-                square * np.cos(2 * angle),
-                square * np.sin(2 * angle),
-            )
-            for total, addend in zip(sums[:, band], addends, strict=True):
-                total += addend
+            np.exp(terms[2], out=terms[2])
+            add_orientation(terms, threshold, angle, band.start, sums)
     return sums
+
+
+def _invert_in_place(spectrum: Plane) -> None:
+    result = scipy.fft.ifft2(spectrum, norm="forward", overwrite_x=True)
+    if not np.may_share_memory(result, spectrum):  # SciPy's own backend reuses it; others may not.
+        spectrum[:] = result
 
 
 def _noise_threshold(responses: Plane, shape: tuple[int, ...], angle: float) -> float:

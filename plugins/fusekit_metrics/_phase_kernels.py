@@ -46,7 +46,10 @@ def finest_power(responses: Complexes, power: Floats) -> None:
 
 @kernel(fastmath={"contract"})
 def local_energy(responses: Complexes, top: int, epsilon: float, result: Floats) -> None:
-    """Fill in, from row `top` on: energy, summed amplitude, and how evenly the scales respond."""
+    """Fill in energy, amplitude and an exponent, from row `top` on.
+
+    The exponent is that of the sigmoid which discounts pixels where few scales respond.
+    """
     for row in range(result.shape[1]):
         first, second = responses[0, top + row], responses[1, top + row]
         third, fourth = responses[2, top + row], responses[3, top + row]
@@ -60,4 +63,36 @@ def local_energy(responses: Complexes, top: int, epsilon: float, result: Floats)
             largest = max(sizes[0], sizes[1], sizes[2], sizes[3])
             result[0, row, col] = energy / (np.sqrt(_power(total)) + epsilon)
             result[1, row, col] = amplitude
-            result[2, row, col] = amplitude / (4 * (largest + epsilon))
+            result[2, row, col] = 10 * (0.5 - amplitude / (4 * (largest + epsilon)))
+
+
+@kernel
+def add_orientation(terms: Floats, threshold: float, angle: float, top: int, sums: Floats) -> None:
+    """Add energy, amplitude, and squared congruency times 1, cos 2θ and sin 2θ, from row `top` on.
+
+    `terms` is the result of `local_energy`, with its exponent raised.
+    """
+    cosine, sine = np.cos(2 * angle), np.sin(2 * angle)
+    square = np.empty(terms.shape[2])
+    for row in range(terms.shape[1]):
+        for col in range(terms.shape[2]):
+            energy = max(terms[0, row, col] - threshold, 0.0) / (1 + terms[2, row, col])
+            square[col] = (energy / terms[1, row, col]) ** 2
+            sums[0, top + row, col] += energy
+            sums[1, top + row, col] += terms[1, row, col]
+        for col in range(terms.shape[2]):
+            sums[2, top + row, col] += square[col]
+            sums[3, top + row, col] += square[col] * cosine
+            sums[4, top + row, col] += square[col] * sine
+
+
+@kernel
+def keep_best_correlation(
+    covariance: Floats, first: Floats, second: Floats, mask: Floats, epsilon: float, best: Floats
+) -> None:
+    """Raise `best` to the masked correlation, given the variances `first` and `second`."""
+    for row in range(best.shape[0]):
+        for col in range(best.shape[1]):
+            spread = np.sqrt(abs(first[row, col] * second[row, col]))
+            correlation = mask[row, col] * (covariance[row, col] + epsilon) / (spread + epsilon)
+            best[row, col] = np.maximum(best[row, col], correlation)

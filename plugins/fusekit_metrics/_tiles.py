@@ -1,6 +1,7 @@
 """Work through a plane in tiles, so that temporaries stay in the cache at any image size."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise, product
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,7 +12,7 @@ Plane: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
 # Both are even, so that a tile's even rows and columns are the plane's too.
-_TILE_ROWS, _TILE_COLUMNS = 64, 256
+_TILE_ROWS, _TILE_COLUMNS = 96, 256
 
 
 class Tile(NamedTuple):
@@ -37,6 +38,7 @@ class Tile(NamedTuple):
 
 def tiles(plane: Plane, side: int) -> list[Tile]:
     """Share out the windows that lie wholly inside a plane."""
+    _keep_freed_memory()
     rows, columns = window_counts(plane, side)
     spans = product(_spans(rows, _TILE_ROWS), _spans(columns, _TILE_COLUMNS))
     return [Tile(*down, *across, side) for down, across in spans]
@@ -65,6 +67,15 @@ def window_map(
     for tile in tiles(plane, side):
         result[tile.positions] = values(tile.cut(plane))
     return result
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each tile's temporaries back to the system, which halves our speed.
+
+    It holds on to twice the largest block that it has seen freed, for blocks of up to 32 MiB.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def _spans(length: int, longest: int) -> list[tuple[int, int]]:

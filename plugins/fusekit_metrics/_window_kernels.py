@@ -3,47 +3,47 @@
 Indices are unsigned in places, because the check for a negative one stops vectorisation.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numba import uintp
+from numba.extending import overload
 
 from fusekit.jit import kernel
 
-from ._tiles import Floats, Plane
+from ._tiles import Floats
+
+HalfWindow: TypeAlias = tuple[float, ...]
+"""The weights of a symmetric window, from its edge to its centre."""
 
 
-@kernel(inline="always")
-def _filter_line(samples: Plane, start: int, step: int, weights: Floats, line: Floats) -> None:
-    """Set ``line[i]`` to the sum of ``weights[t] * samples[start + i + t * step]``.
+def _weighted_sum(half: HalfWindow, samples: Floats, first: int, last: int, step: int) -> float:
+    """Apply a window to the samples from index `first` to index `last`."""
+    raise NotImplementedError("Only compiled code can call this.")
 
-    The weights are symmetric and odd in number. Each pass adds three pairs of them: a fixed
-    amount of work vectorises, and one compiled loop serves windows of every size.
-    """
-    middle = len(weights) // 2
-    centre = uintp(start + middle * step)
-    for reach in range(0, middle + 1, 3):
-        mid, far = min(reach + 1, middle), min(reach + 2, middle)
-        w0 = weights[middle + reach] * (0.5 if reach == 0 else 1.0)
-        w1 = weights[middle + mid] if mid > reach else 0.0
-        w2 = weights[middle + far] if far > mid else 0.0
-        d0, d1, d2 = uintp(reach * step), uintp(mid * step), uintp(far * step)
-        for i in range(uintp(len(line))):
-            at = centre + i
-            line[i] = (
-                (line[i] if reach else 0.0)
-                + w0 * (samples[at - d0] + samples[at + d0])
-                + w1 * (samples[at - d1] + samples[at + d1])
-                + w2 * (samples[at - d2] + samples[at + d2])
-            )
+
+@overload(_weighted_sum, jit_options={"fastmath": {"contract"}, "forceinline": True})
+def _unrolled_sum(half, samples, first, last, step):  # type: ignore[no-untyped-def]
+    """Recurse while compiling. LLVM leaves a long loop rolled, which is 20 times as slow."""
+    if len(half) == 1:
+        return lambda half, samples, first, last, step: half[0] * samples[first]
+    return lambda half, samples, first, last, step: (
+        half[0] * (samples[first] + samples[last])
+        + _weighted_sum(half[1:], samples, first + step, last - step, step)
+    )
 
 
 @kernel(fastmath={"contract"})
-def blur(pixels: Floats, weights: Floats, row_step: int, result: Floats) -> None:
+def blur(pixels: Floats, half: HalfWindow, row_step: int, result: Floats) -> None:
     """Apply a separable window at each position inside `pixels`, on every `row_step`-th row."""
-    width = pixels.shape[1]
-    samples, line = pixels.reshape(pixels.size), np.empty(width)
+    width, span = uintp(pixels.shape[1]), uintp(2 * len(half) - 2)
+    samples, line = pixels.reshape(pixels.size), np.empty(pixels.shape[1])
     for row in range(result.shape[0]):
-        _filter_line(samples, row * row_step * width, width, weights, line)
-        _filter_line(line, 0, 1, weights, result[row])
+        top = uintp(row * row_step) * width
+        for col in range(width):
+            line[col] = _weighted_sum(half, samples, top + col, top + col + span * width, width)
+        for col in range(uintp(result.shape[1])):
+            result[row, col] = _weighted_sum(half, line, col, col + span, uintp(1))
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Local means, variances and covariances under a sliding window, and SSIM from them."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,6 @@ class Similarity(NamedTuple):
     covariance: Floats
 
 
-@dataclass(frozen=True, eq=False)
 class Window:
     """A square, separable window.
 
@@ -41,13 +39,16 @@ class Window:
         SSIM's constants C1 and C2.
     """
 
-    weights: Floats
-    floor: float = 0.0
-    stabilisers: tuple[float, float] = ((0.01 * 255) ** 2, (0.03 * 255) ** 2)
-
-    @property
-    def side(self) -> int:
-        return len(self.weights)
+    def __init__(
+        self,
+        weights: Floats,
+        *,
+        floor: float = 0.0,
+        stabilisers: tuple[float, float] = ((0.01 * 255) ** 2, (0.03 * 255) ** 2),
+    ) -> None:
+        self.weights, self.floor, self.stabilisers = weights, floor, stabilisers
+        self.side = len(weights)
+        self._half = tuple(weights[: self.side // 2 + 1].tolist())
 
     def blur(self, cut: Floats, row_step: int = 1) -> Floats:
         """Return the weighted sum of each window that lies wholly inside a contiguous array."""
@@ -55,7 +56,7 @@ class Window:
 
         rows, columns = window_counts(cut, self.side)
         result = np.empty((-(-rows // row_step), columns))
-        blur(cut, self.weights, row_step, result)
+        blur(cut, self._half, row_step, result)
         return result
 
     def moments(self, cut: Floats) -> Moments:
