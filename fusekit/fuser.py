@@ -14,6 +14,8 @@ from fusekit.options import coerce_options, option_hints
 Task: TypeAlias = Literal["exposure", "focus"]
 TASKS: tuple[Task, ...] = get_args(Task)
 
+Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
+
 Stack: TypeAlias = NDArray[Any]
 """The sources as one read-only, contiguous K×H×W×C array. C is 1 for gray and 3 for RGB."""
 
@@ -64,7 +66,7 @@ class Fuser(ABC):
 
     @abstractmethod
     def fuse(self, stack: Stack) -> Image:
-        """Return an H×W×C image, or H×W for gray: uint8, uint16, or floats, clipped to 0..1 later."""
+        """Return an H×W×C or H×W image: uint8, uint16, or floats, which the core clips to 0..1."""
 
 
 @dataclass(frozen=True, kw_only=True)

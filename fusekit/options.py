@@ -84,6 +84,8 @@ def describe(hint: Any) -> str:
         return "one of " + ", ".join(map(str, arguments))
     if origin in (Union, UnionType):
         return " or ".join(map(describe, arguments))
+    if origin is tuple:
+        return f"a list, each {describe(arguments[0])}"
     return _PLAIN_TYPES[hint][0] if hint in _PLAIN_TYPES else getattr(hint, "__name__", str(hint))
 
 
@@ -101,6 +103,9 @@ def _coerce(value: Any, hint: Any) -> Any:
             except (TypeError, ValueError):
                 continue
         raise ValueError(value)
+    if origin is tuple:
+        items = value.split(",") if isinstance(value, str) else value
+        return _require(tuple(_coerce(item, arguments[0]) for item in items), len(items) > 0)
     if hint in _PLAIN_TYPES:
         return _PLAIN_TYPES[hint][1](value)
     return _require(value, hint is Any or not isinstance(value, str))

@@ -1,1 +1,1 @@
-"""Plugin."""
+"""TransMEF: a transformer and CNN autoencoder for multi-exposure fusion."""

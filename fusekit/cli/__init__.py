@@ -1,0 +1,53 @@
+"""The ``fusekit`` command. Its subcommands come from plugins."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from fusekit.errors import FusekitError
+from fusekit.registry import Catalog, installed
+
+
+class CatalogGroup(click.Group):
+    """A group whose commands are a catalog of the registry."""
+
+    def __init__(self, *args: Any, catalog: Callable[[], Catalog[click.Command]], **kwargs: Any):
+        super().__init__(*args, **kwargs)
+        self._catalog = catalog
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._catalog())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        return self._catalog().find(cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects.
+        except (FusekitError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+_MESSAGES = _StandardError()
+
+
+@click.group(
+    cls=CatalogGroup,
+    catalog=lambda: installed().commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="fusekit-imaging")
+def main() -> None:
+    """Fuse multi-exposure and multi-focus images, score the results and compare methods."""
+    logger = logging.getLogger("fusekit")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_MESSAGES)

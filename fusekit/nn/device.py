@@ -1,0 +1,52 @@
+"""Where and in which precision a network runs."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+import torch
+from numpy.typing import NDArray
+
+from fusekit.errors import InputError
+from fusekit.fuser import Device
+from fusekit.nn.fuser import Precision
+
+Network = TypeVar("Network", bound=torch.nn.Module)
+
+
+def resolve_device(name: Device) -> torch.device:
+    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    if name == "auto":
+        return torch.device(next((kind for kind in present if present[kind]()), "cpu"))
+    if name in present and not present[name]():
+        raise InputError(
+            f"PyTorch {torch.__version__} finds no {name} device here. Use the device cpu or auto."
+        )
+    return torch.device(name)
+
+
+def place(network: Network, device: torch.device) -> Network:
+    """Move a network, with its kernels channels-last: convolutions are twice as fast that way."""
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def as_tensor(array: NDArray[Any], device: torch.device) -> torch.Tensor:
+    """Share a read-only array's memory with a tensor that nobody will write to."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return torch.from_numpy(array).to(device)
+
+
+def autocast(device: torch.device, precision: Precision) -> torch.autocast:
+    if precision == "float32":
+        return torch.autocast(device.type, enabled=False)
+    return torch.autocast(device.type, getattr(torch, precision))
+
+
+@contextmanager
+def inference(device: torch.device, precision: Precision = "float32") -> Iterator[None]:
+    """Run without gradients, in the precision named and no lower."""
+    with torch.inference_mode(), autocast(device, precision), ExitStack() as settings:
+        if device.type == "cuda":  # cuDNN would keep only 10 bits of a float32's mantissa.
+            settings.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+        yield

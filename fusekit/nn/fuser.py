@@ -1,0 +1,65 @@
+"""The base of methods that run a torch network."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from fusekit.fuser import Device, Fuser, Stack
+from fusekit.image.arrays import Image
+
+if TYPE_CHECKING:
+    import torch
+
+Precision: TypeAlias = Literal["float32", "float16", "bfloat16"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TorchFuser(Fuser):
+    """A method whose network is loaded once, placed on the device and run without gradients.
+
+    Parameters
+    ----------
+    device
+        ``auto`` takes CUDA, then Apple's MPS, then the CPU.
+    precision
+        The half-size types are faster on some hardware, and can be wrong by several gray levels.
+    """
+
+    device: Device = "auto"
+    precision: Precision = "float32"
+
+    @abstractmethod
+    def load_network(self) -> torch.nn.Module:
+        """Build the network and load its weights, on the CPU."""
+
+    @abstractmethod
+    def infer(self, network: Any, stack: torch.Tensor) -> torch.Tensor:
+        """Fuse a K×C×H×W tensor, on the network's device, into a C×H×W one."""
+
+    def network(self) -> torch.nn.Module:
+        """Return the network, ready to run. It is loaded again only if a weights file changes."""
+        files = [value for value in self.options.values() if isinstance(value, Path)]
+        return _ready_network(self, tuple(f.stat().st_mtime_ns for f in files if f.exists()))
+
+    def prepare(self) -> None:
+        self.network()
+
+    def fuse(self, stack: Stack) -> Image:
+        from fusekit.nn.device import as_tensor, inference, resolve_device
+
+        network, device = self.network(), resolve_device(self.device)
+        with inference(device, self.precision):
+            fused = self.infer(network, as_tensor(stack, device).permute(0, 3, 1, 2))
+            return fused.permute(1, 2, 0).float().cpu().numpy()
+
+
+@lru_cache(maxsize=16)
+def _ready_network(fuser: TorchFuser, _file_times: tuple[int, ...]) -> torch.nn.Module:
+    from fusekit.nn.device import place, resolve_device
+
+    device = resolve_device(fuser.device)
+    return place(fuser.load_network(), device).eval().requires_grad_(False)

@@ -1,0 +1,1 @@
+"""One trainer for every learned method. A method brings a `Recipe`."""

@@ -1,0 +1,61 @@
+"""Weights files: our own, and torch checkpoints, which are read without running their pickles."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from fusekit.errors import InputError
+from fusekit.files import atomic_path
+
+FORMAT_VERSION = 1
+
+
+def save_weights(path: Path, network: nn.Module, method: str, about: Mapping[str, Any]) -> None:
+    """Write a safetensors file whose header names the method and holds `about` as JSON."""
+    tensors = {key: tensor.cpu().contiguous() for key, tensor in network.state_dict().items()}
+    header = json.dumps({"format": FORMAT_VERSION, "method": method, **about})
+    with atomic_path(path) as draft:
+        draft.write_bytes(safetensors.torch.save(tensors, {"fusekit": header}))
+
+
+def load_weights(path: Path, method: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """Return the tensors and the header of a file from `save_weights`."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            about = json.loads((file.metadata() or {}).get("fusekit", "{}"))
+            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"Cannot read the weights {path}: {error}") from error
+    if about.get("method") != method:
+        raise InputError(f"{path} was not written by `fusekit train {method}`.")
+    if about["format"] > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a later fusekit. Upgrade to read it.")
+    return tensors, about
+
+
+def load_checkpoint(path: Path) -> Any:
+    """Read a ``torch.save`` file that holds only tensors and plain values."""
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except OSError as error:
+        raise InputError(f"Cannot read the weights {path}: {error.strerror}.") from error
+    except Exception as error:  # The unpickler raises whatever the bytes lead it to.
+        raise InputError(
+            f"{path} is not a torch checkpoint of tensors and plain values. It is damaged, or "
+            "holds Python objects, which are never loaded because they can run code."
+        ) from error
+
+
+def fill(network: nn.Module, tensors: Mapping[str, Tensor], path: Path) -> None:
+    """Give a network, which may be on the meta device, its weights from a file."""
+    try:
+        network.load_state_dict(tensors, assign=True)
+    except RuntimeError as error:
+        reason = " ".join(str(error).split())[:300]
+        raise InputError(f"The weights in {path} do not fit the network. {reason}") from error
+    network.float()
