@@ -4,6 +4,8 @@ from fusekit.api import fuse
 from fusekit.dataset import Dataset, Scene
 from fusekit.errors import FusekitError, InputError
 from fusekit.fuser import FocusMapFuser, Fuser, Stack
+from fusekit.harness.results import Results
+from fusekit.harness.run import run
 from fusekit.hookspecs import hookimpl
 from fusekit.image.arrays import Image
 from fusekit.metric import Metric
@@ -13,15 +15,17 @@ from fusekit.suite import Suite
 __all__ = [
     "Dataset",
     "FocusMapFuser",
-    "Fuser",
     "FusekitError",
+    "Fuser",
     "Image",
     "InputError",
     "Metric",
     "Picture",
+    "Results",
     "Scene",
     "Stack",
     "Suite",
     "fuse",
     "hookimpl",
+    "run",
 ]

@@ -51,8 +51,7 @@ def fuse(
 def choose_fuser(
     images: Sequence[Image], method: Method | None, task: Task | None, **options: Any
 ) -> Fuser:
-    if task not in (None, *TASKS):
-        raise InputError(f"The task must be {' or '.join(TASKS)}, not {task!r}.")
+    require_task(task)
     if method is None:
         task = task or guess_task(images)
         method = DEFAULT_METHODS[task]
@@ -61,6 +60,11 @@ def choose_fuser(
     if task is None and "task" in fuser.options:
         task = guess_task(images)
     return in_setting(fuser, task=task, device=None)
+
+
+def require_task(task: str | None) -> None:
+    if task not in (None, *TASKS):
+        raise InputError(f"The task must be {' or '.join(TASKS)}, not {task!r}.")
 
 
 def guess_task(images: Sequence[Image]) -> Task:

@@ -15,11 +15,21 @@ ImageSource: TypeAlias = Path | Image
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """The sources that are fused into one image, and the ideal result where it is known."""
+    """The sources that are fused into one image, and what is known of the right result.
+
+    Attributes
+    ----------
+    truth
+        The ideal fused image.
+    focus_map
+        Which source is sharp where: a picture that runs from white for the first source to black
+        for the last, or a labelme file.
+    """
 
     name: str
     sources: Sequence[ImageSource]
     truth: ImageSource | None = None
+    focus_map: ImageSource | None = None
 
 
 class Dataset(ABC):

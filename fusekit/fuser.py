@@ -45,6 +45,10 @@ class Fuser(ABC):
         The stack's dtype. Floats lie in 0..1. With None, it is the deepest of the sources'.
     min_side
         The core refuses images that are narrower or lower than this.
+    licence
+        The terms of a method whose weights are not this project's, for ``fusekit list``.
+    downloads
+        Whether the method fetches files on first use.
     """
 
     name: ClassVar[str]
@@ -53,6 +57,8 @@ class Fuser(ABC):
     luma_only: ClassVar[bool] = False
     samples: ClassVar[type[np.number[Any]] | None] = np.float32
     min_side: ClassVar[int] = 1
+    licence: ClassVar[str] = ""
+    downloads: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         coerce_options(self, self.name)

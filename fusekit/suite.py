@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from fusekit.fuser import Task
 from fusekit.image.arrays import Image
 from fusekit.picture import Color
 
@@ -23,6 +24,7 @@ class Suite:
 
     name: str
     summary: str
+    task: Task | None = None
     metrics: tuple[str, ...]
     colors: Mapping[str, Color] = field(default_factory=dict)
     preprocess: Callable[[Image], Image] | None = None

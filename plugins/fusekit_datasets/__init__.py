@@ -1,1 +1,1 @@
-"""Plugin."""
+"""The public benchmarks, the demo sets, and users' own folders."""

@@ -1,0 +1,91 @@
+"""``fusekit run``."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from fusekit.files import safe_name
+from fusekit.fuser import TASKS, Device, Task
+from fusekit.harness.plan import Plan, make_plan
+from fusekit.harness.run import DEFAULT_TIMEOUT, execute
+from fusekit.threads import thread_count
+
+# Each worker holds its own copy of a network, and of a GPU's context. Threads use the other cores.
+_MOST_WORKERS_WITH_NETWORKS = 8
+
+
+@click.command()
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    required=True,
+    metavar="NAME[:KEY=VALUE,...]",
+    help="A method and its options, or 'all'. May be repeated.",
+)
+@click.option("--dataset", metavar="NAME|FOLDER", help="[default: the demo set of the task]")
+@click.option("--suite", metavar="NAME", help="Preprocessing and metrics.  [default: the task's]")
+@click.option(
+    "--metric", "metrics", multiple=True, metavar="ID", help="Use these, not the suite's."
+)
+@click.option("--task", type=click.Choice(TASKS), help="Where the data set does not tell.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Use only the first N scenes.")
+@click.option(
+    "--workers",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Worker processes. 0 runs the jobs in this one, for a debugger.  [default: one per core]",
+)
+@click.option("--device", type=click.Choice(get_args(Device)), help="For the learned methods.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=DEFAULT_TIMEOUT,
+    show_default=True,
+    metavar="SECONDS",
+    help="Stop a job that takes longer, and record it as failed.",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The run folder.  [default: runs/DATASET]",
+)
+def run(
+    methods: tuple[str, ...],
+    dataset: str | None,
+    suite: str | None,
+    metrics: tuple[str, ...],
+    task: Task | None,
+    limit: int | None,
+    workers: int | None,
+    device: Device | None,
+    timeout: float,
+    out: Path | None,
+) -> None:
+    """Fuse a data set with each method, score the results and rank the methods.
+
+    Repeat the command to resume a stopped run. Only what is new or changed is computed.
+    """
+    from fusekit.report.terminal import print_table
+
+    plan = make_plan(methods, dataset, suite, metrics, task, limit, device)
+    out = out or _default_folder(plan)
+    workers = _default_workers(plan) if workers is None else workers
+    results = execute(plan, out, workers, timeout, progress=True)
+    print_table(results)
+    click.echo(f"\nThe images, the scores and report.html are in {out}", err=True)
+    if results.failures:
+        raise click.ClickException("\n".join(["Some jobs failed.", *results.failures]))
+
+
+def _default_folder(plan: Plan) -> Path:
+    suffix = "" if plan.suite.name == plan.task else f"-{plan.suite.name}"
+    return Path("runs", safe_name(plan.dataset + suffix))
+
+
+def _default_workers(plan: Plan) -> int:
+    if any(fuser.options.get("device", "cpu") != "cpu" for fuser in plan.fusers.values()):
+        return min(thread_count(), _MOST_WORKERS_WITH_NETWORKS)
+    return thread_count()

@@ -1,0 +1,64 @@
+"""``fusekit score``."""
+
+import json
+import math
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from fusekit.errors import NotApplicableError
+from fusekit.fuser import TASKS
+from fusekit.image.reading import read_image
+from fusekit.image.sources import load_sources
+from fusekit.metric import Metric
+from fusekit.picture import Color, Picture
+from fusekit.registry import installed
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("fused", type=_PATH)
+@click.argument("sources", nargs=-1, required=True, type=_PATH, metavar="SOURCE...")
+@click.option(
+    "--metric",
+    "names",
+    multiple=True,
+    metavar="ID",
+    help="May be repeated.  [default: those of both tasks' suites]",
+)
+@click.option("--color", type=click.Choice(get_args(Color)), default="channels", show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one object. No score is null.")
+def score(
+    fused: Path, sources: tuple[Path, ...], names: tuple[str, ...], color: Color, as_json: bool
+) -> None:
+    """Score one fused image against its sources."""
+    metrics = [installed().metrics.find(name) for name in names] or _default_metrics()
+    loaded = load_sources(sources)
+    pictures = list(map(Picture, loaded.images, loaded.labels))
+    result = Picture(loaded.from_file_scale(read_image(fused)), str(fused))
+
+    values, texts = {}, {}
+    for metric in metrics:
+        try:
+            values[metric.name] = value = metric.score(result, pictures, color)
+            texts[metric.name] = "undefined" if math.isnan(value) else f"{value:.6f}"
+        except NotApplicableError as error:
+            if names:
+                raise
+            values[metric.name], texts[metric.name] = math.nan, f"not applicable: {error}"
+    if as_json:
+        defined = {name: None if math.isnan(value) else value for name, value in values.items()}
+        # JSON has no infinity, but every parser reads this number as one.
+        click.echo(json.dumps(defined).replace("Infinity", "1e999"))
+    else:
+        for name, text in texts.items():
+            click.echo(f"{name:<{max(map(len, texts))}}  {text}")
+
+
+def _default_metrics() -> list[Metric]:
+    registry = installed()
+    names = dict.fromkeys(name for task in TASKS for name in registry.suites.find(task).metrics)
+    metrics = map(registry.metrics.find, names)
+    return [metric for metric in metrics if metric.sources in ("any", "pair", "none")]

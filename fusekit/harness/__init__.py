@@ -1,0 +1,1 @@
+"""Run methods over a data set: plan, workers, store, results."""

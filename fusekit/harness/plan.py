@@ -1,0 +1,175 @@
+"""Resolve what a user asked for into scenes, methods and metrics."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from fusekit.api import guess_task, require_task
+from fusekit.dataset import Dataset, Scene
+from fusekit.errors import InputError
+from fusekit.fuser import TASKS, Device, FocusMapFuser, FunctionFuser, Fuser, Task
+from fusekit.harness.jobs import has_references
+from fusekit.image.sources import load_sources
+from fusekit.methods import Method, in_setting, make_fuser
+from fusekit.metric import Metric, MetricFunction
+from fusekit.registry import installed
+from fusekit.suite import Suite
+
+Methods: TypeAlias = Method | Iterable[Method] | Mapping[str, Method]
+DatasetLike: TypeAlias = Dataset | str | os.PathLike[str]
+MetricLike: TypeAlias = str | Metric | MetricFunction
+
+_ALL = "all"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that a run will do.
+
+    Attributes
+    ----------
+    fusers
+        By the label that they have in the tables.
+    optional
+        The labels that came from ``all``. They are skipped if their weights cannot be fetched.
+    """
+
+    dataset: str
+    task: Task
+    suite: Suite
+    scenes: Sequence[Scene]
+    fusers: Mapping[str, Fuser]
+    metrics: Sequence[Metric]
+    optional: frozenset[str]
+
+
+def make_plan(
+    methods: Methods,
+    dataset: DatasetLike | None,
+    suite: Suite | str | None,
+    metrics: Iterable[MetricLike] | str,
+    task: Task | None,
+    limit: int | None,
+    device: Device | None,
+) -> Plan:
+    """Check every name and option first, and only then touch the data."""
+    registry = installed()
+    require_task(task)
+    if limit is not None and limit < 1:
+        raise InputError(f"The limit must be at least 1, not {limit}.")
+    named, wants_all = _named_fusers(methods)
+    suite = registry.suites.find(suite) if isinstance(suite, str) else suite
+    chosen = [_as_metric(each) for each in ([metrics] if isinstance(metrics, str) else metrics)]
+
+    suited = [each for each in TASKS if all(each in fuser.tasks for fuser in named.values())]
+    hinted = task or (suite.task if suite else None) or (suited[0] if len(suited) == 1 else None)
+    if dataset is None and not (hinted or suited):
+        raise InputError("These methods have no task in common. Name a data set or a task.")
+    data = _as_dataset(dataset or f"demo_{hinted or suited[0]}")
+    scenes = _checked_scenes(data, limit)
+    task = task or data.task or hinted or _task_of(scenes)
+    suite = suite or registry.suites.find(task)
+
+    for label, fuser in named.items():
+        if task not in fuser.tasks:
+            log.warning("%s is not meant for %s fusion.", label, task)
+    others = {
+        name: method()
+        for name, method in sorted(registry.methods.items())
+        if wants_all and task in method.tasks and name not in named and not _needs_options(method)
+    }
+    fusers = {
+        label: in_setting(fuser, task=task, device=device)
+        for label, fuser in (named | others).items()
+    }
+    if unusable := [each.name for each in chosen if not _can_score(each, scenes, fusers.values())]:
+        raise InputError(f"{unusable[0]} needs a ground truth or focus maps that this run lacks.")
+    offered = (registry.metrics.find(name) for name in suite.metrics)
+    chosen = chosen or [each for each in offered if _can_score(each, scenes, fusers.values())]
+    distinct = list({each.name: each for each in chosen}.values())
+    return Plan(data.name, task, suite, scenes, fusers, distinct, frozenset(others))
+
+
+def _named_fusers(methods: Methods) -> tuple[dict[str, Fuser], bool]:
+    if isinstance(methods, Mapping):
+        return {label: make_fuser(method) for label, method in methods.items()}, False
+    listed = [methods] if isinstance(methods, str | Fuser) or callable(methods) else list(methods)
+    if not listed:
+        raise InputError("A run needs at least one method.")
+    fusers: dict[str, Fuser] = {}
+    for method in listed:
+        if method != _ALL:
+            fuser = make_fuser(method)
+            label = method.strip() if isinstance(method, str) else _label(fuser)
+            if fusers.setdefault(label, fuser) != fuser:
+                raise InputError(f"Two methods are called {label}. Name them: pass a dict.")
+    return fusers, _ALL in listed
+
+
+def _label(fuser: Fuser) -> str:
+    if isinstance(fuser, FunctionFuser):
+        return fuser.name
+    defaults = {field.name: field.default for field in fields(fuser)}
+    changed = [f"{k}={v}" for k, v in fuser.options.items() if repr(v) != repr(defaults[k])]
+    return f"{fuser.name}:{','.join(changed)}" if changed else fuser.name
+
+
+def _needs_options(method: type[Fuser]) -> bool:
+    return any(field.default is MISSING is field.default_factory for field in fields(method))
+
+
+def _as_metric(metric: Any) -> Metric:
+    if isinstance(metric, str):
+        return installed().metrics.find(metric)
+    if not isinstance(declared := getattr(metric, "metric", metric), Metric):
+        raise InputError(f"A metric is an id or comes from the @metric decorator, not {metric!r}.")
+    return declared
+
+
+def _as_dataset(dataset: DatasetLike) -> Dataset:
+    registry = installed()
+    if isinstance(dataset, Dataset):
+        return dataset
+    if isinstance(dataset, str) and dataset in registry.datasets:
+        if Path(dataset).is_dir():
+            log.warning("Using the data set %s. For the folder, write ./%s", dataset, dataset)
+        return registry.datasets[dataset]
+    if (folder := Path(dataset).expanduser()).is_dir():
+        return registry.open_folder(folder)
+    if isinstance(dataset, str) and len(folder.parts) == 1 and not folder.exists():
+        return registry.datasets.find(dataset)
+    raise InputError(f"{folder} is not a folder.")
+
+
+def _checked_scenes(dataset: Dataset, limit: int | None) -> list[Scene]:
+    scenes = list(dataset.scenes(limit))[:limit]
+    if not scenes:
+        raise InputError(f"The data set {dataset.name} has no scenes.")
+    name, count = Counter(scene.name for scene in scenes).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"The data set {dataset.name} has {count} scenes called {name}.")
+    return scenes
+
+
+def _task_of(scenes: Sequence[Scene]) -> Task:
+    votes: Counter[Task] = Counter()
+    for scene in scenes[:5]:
+        try:
+            votes[guess_task(load_sources(scene.sources).images)] += 1
+        except InputError:
+            continue  # Its jobs will report it.
+    task = votes.most_common(1)[0][0] if votes else TASKS[0]
+    log.info("Treating the scenes as multi-%s. If they are not, give the task.", task)
+    return task
+
+
+def _can_score(metric: Metric, scenes: Sequence[Scene], fusers: Iterable[Fuser]) -> bool:
+    if metric.sources == "map" and not any(isinstance(fuser, FocusMapFuser) for fuser in fusers):
+        return False
+    return any(has_references(scene, metric) for scene in scenes)

@@ -1,0 +1,1 @@
+"""Show a run: in the terminal, as CSV and as a page."""

@@ -1,0 +1,46 @@
+"""The leaderboard in a terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fusekit.harness.results import Results
+from fusekit.report.leaderboard import Leaderboard, leaderboard
+
+_UNLIMITED = 10_000
+
+
+def print_table(results: Results, console: Console | None = None) -> None:
+    """Print the means. A table too wide for the terminal goes on below, so no digit is cut."""
+    console, board = console or Console(), leaderboard(results)
+    width = console.width if console.is_terminal else _UNLIMITED
+    console.size = _UNLIMITED, console.height
+    console.print(Text(board.title, "bold"))
+    start = 0
+    for stop in range(1, len(board.headers) + 1):
+        wider = _table(board, slice(start, stop + 1))
+        if stop == len(board.headers) or console.measure(wider).maximum > width:
+            console.print("", _table(board, slice(start, stop)))
+            start = stop
+    for note in results.notes:
+        console.print(Text(note))
+
+
+def table_text(results: Results) -> str:
+    console = Console(force_terminal=False, force_jupyter=False)
+    with console.capture() as capture:
+        print_table(results, console)
+    return capture.get().rstrip()
+
+
+def _table(board: Leaderboard, columns: slice) -> Table:
+    table = Table(
+        "method", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    for header in board.headers[columns]:
+        table.add_column(Text(header), justify="right")
+    for method, cells in board.rows.items():
+        texts = [Text(cell.text, "bold green" if cell.best else "") for cell in cells[columns]]
+        table.add_row(Text(method), *texts)
+    return table
