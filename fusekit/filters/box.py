@@ -1,5 +1,6 @@
 """Sums and means over square windows, at a cost that does not grow with the window."""
 
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -9,37 +10,63 @@ from fusekit.filters.borders import Border, Floats, opencv_border
 
 def box_sum(image: Floats, radius: int, border: Border = "zero") -> Floats:
     """Sum the window of side ``2 * radius + 1`` around each pixel, for each channel."""
-    return _window_sums(image, 2 * radius + 1, radius, border)
+    return _windows(image, 2 * radius + 1, radius, border)
 
 
-def box_mean(image: Floats, radius: int, border: Border | Literal["inside"] = "inside") -> Floats:
-    """Average the window around each pixel: by default, the part of it inside the image."""
-    if border != "inside":
-        return box_sum(image, radius, border) / (2 * radius + 1) ** 2
-    rows, columns = (_inside(length, radius).astype(image.dtype) for length in image.shape[:2])
-    counts = np.outer(rows, columns)
-    return box_sum(image, radius) / (counts if image.ndim == 2 else counts[..., None])
+def box_mean(
+    image: Floats,
+    radius: int,
+    border: Border | Literal["inside"] = "inside",
+    out: Floats | None = None,
+) -> Floats:
+    """Average the window around each pixel: by default, the part of it inside the image.
+
+    `out` is contiguous, and may be the image itself.
+    """
+    side = 2 * radius + 1
+    means = _windows(image, side, radius, "zero" if border == "inside" else border, True, out)
+    if border == "inside":
+        for lines in (means, means.swapaxes(0, 1)):
+            _make_up_for_outside(lines, radius)
+    return means
 
 
 def patch_sums(plane: Floats, side: int) -> Floats:
     """Sum each patch that lies wholly inside the plane. A patch's top left corner indexes it."""
     height, width = plane.shape
-    return _window_sums(plane, side, 0, "zero")[: height - side + 1, : width - side + 1]
+    return _windows(plane, side, 0, "zero")[: height - side + 1, : width - side + 1]
 
 
 def spread(values: Floats, side: int) -> Floats:
     """Add each patch's value to all the pixels that it covers: the adjoint of `patch_sums`."""
-    return _window_sums(np.pad(values, (0, side - 1)), side, side - 1, "zero")
+    return _windows(np.pad(values, (0, side - 1)), side, side - 1, "zero")
 
 
-def _window_sums(image: Floats, side: int, before: int, border: Border) -> Floats:
+def _windows(
+    image: Floats,
+    side: int,
+    before: int,
+    border: Border,
+    mean: bool = False,
+    out: Floats | None = None,
+) -> Floats:
+    """Sum or average windows that start `before` pixels up and left. OpenCV adds in float64."""
     import cv2
 
-    window = {"ksize": (side, side), "anchor": (before, before), "normalize": False}
-    sums = cv2.boxFilter(image, -1, **window, borderType=opencv_border(border))
+    window = {"ksize": (side, side), "anchor": (before, before), "normalize": mean}
+    sums = cv2.boxFilter(image, -1, dst=out, **window, borderType=opencv_border(border))
     return sums.reshape(image.shape)
 
 
-def _inside(length: int, radius: int) -> Floats:
-    centres = np.arange(length, dtype=float)
-    return np.minimum(centres, radius) + np.minimum(centres[::-1], radius) + 1
+def _make_up_for_outside(lines: Floats, radius: int) -> None:
+    """Rescale the means of the first and last lines, which counted zeros beyond the edge."""
+    for edge, gains in _edge_gains(len(lines), radius):
+        lines[edge].T[...] *= gains
+
+
+@lru_cache(maxsize=256)
+def _edge_gains(length: int, radius: int) -> list[tuple[slice, Floats]]:
+    reach = np.minimum(np.arange(length), radius)
+    gains = (2 * radius + 1) / (reach + reach[::-1] + 1)
+    edges = slice(radius), slice(max(length - radius, radius), None)
+    return [(edge, gains[edge]) for edge in edges]

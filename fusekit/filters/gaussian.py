@@ -18,6 +18,19 @@ def gaussian(image: Floats, sigma: float, radius: int, border: Border = "replica
     return separable_filter(image, taps, taps, border)
 
 
+def gaussian_gradient(plane: Floats, sigma: float, radius: int) -> tuple[Floats, Floats]:
+    """Return the slopes across and down, as dense SIFT takes them.
+
+    The filter is the central difference of a Gaussian, scaled to a magnitude sum of 2, which
+    makes its sign that of a falling edge. The border is zero.
+    """
+    smooth = gaussian_taps(sigma, radius)
+    slope = np.gradient(smooth)
+    slope *= 2 / np.abs(slope).sum()
+    across = separable_filter(plane, smooth, slope, "zero")
+    return across, separable_filter(plane, slope, smooth, "zero")
+
+
 def separable_filter(image: Floats, down: ArrayLike, across: ArrayLike, border: Border) -> Floats:
     """Correlate each channel with the outer product of two centred rows of taps."""
     import cv2

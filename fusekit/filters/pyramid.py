@@ -1,21 +1,48 @@
-"""One step down or up a Gaussian pyramid, with the binomial filter of Burt and Adelson."""
+"""Steps down and up a pyramid, with the binomial filter of Burt and Adelson.
+
+They take contiguous C×H×W planes. With `mirror`, the borders are those of OpenCV's ``pyrDown``
+and ``pyrUp``. Without, they are those of Mertens' MATLAB code: symmetric on the way down and
+replicated on the way up.
+"""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from fusekit.filters.borders import Border, Floats
-from fusekit.filters.gaussian import separable_filter
-
-_TAPS = np.array([1, 4, 6, 4, 1]) / 16
+from fusekit.filters.borders import Floats
+from fusekit.threads import split_rows
 
 
-def reduce(plane: Floats, border: Border = "symmetric") -> Floats:
-    """Blur a plane and keep its even rows and columns."""
-    return np.ascontiguousarray(separable_filter(plane, _TAPS, _TAPS, border)[::2, ::2])
+def reduce(fine: Floats, *, mirror: bool = False, out: Floats | None = None) -> Floats:
+    """Blur the planes and keep their even rows and columns."""
+    from fusekit.filters._pyramid_kernels import reduce_rows
+
+    coarse = np.empty(_reduced_shape(fine.shape), fine.dtype) if out is None else out
+    _require_next_level(fine, coarse)
+    over_rows(partial(reduce_rows, fine, coarse, mirror), coarse.shape[1], fine.size)
+    return coarse
 
 
-def expand(plane: Floats, shape: tuple[int, ...]) -> Floats:
-    """Interpolate a plane to the shape that it was reduced from, with a replicated border."""
-    sparse = np.zeros((2 * plane.shape[0] + 4, 2 * plane.shape[1] + 4), plane.dtype)
-    sparse[::2, ::2] = np.pad(plane, 1, mode="edge")
-    smooth = separable_filter(sparse, 2 * _TAPS, 2 * _TAPS, "zero")
-    return smooth[2 : 2 + shape[0], 2 : 2 + shape[1]]
+def add_expanded(fine: Floats, coarse: Floats, factor: float = 1, *, mirror: bool = False) -> None:
+    """Interpolate `coarse` to the size of `fine`, and add `factor` times it in place."""
+    from fusekit.filters._pyramid_kernels import add_expanded_rows
+
+    _require_next_level(fine, coarse)
+    rows = partial(add_expanded_rows, fine, coarse, float(factor), mirror)
+    over_rows(rows, fine.shape[1], fine.size)
+
+
+def over_rows(function: Callable[[int, int], None], rows: int, samples: int) -> None:
+    """Split rows among threads, for a kernel so quick that a thread needs many samples to pay."""
+    split_rows(function, rows, samples // rows // 8)
+
+
+def _require_next_level(fine: Floats, coarse: Floats) -> None:
+    if coarse.shape != _reduced_shape(fine.shape):  # Kernels check no bounds.
+        raise ValueError(f"Planes of shape {fine.shape} do not reduce to {coarse.shape}.")
+
+
+def _reduced_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    *others, height, width = shape
+    return *others, (height + 1) // 2, (width + 1) // 2

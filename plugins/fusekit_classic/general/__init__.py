@@ -2,7 +2,8 @@
 
 from fusekit.fuser import Fuser
 from fusekit_classic.general.dwt import Dwt
+from fusekit_classic.general.gff import Gff
 from fusekit_classic.general.laplacian import Laplacian
 from fusekit_classic.general.mean import Mean
 
-METHODS: list[type[Fuser]] = [Dwt, Laplacian, Mean]
+METHODS: list[type[Fuser]] = [Dwt, Gff, Laplacian, Mean]

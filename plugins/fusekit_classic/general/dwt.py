@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fusekit.errors import InputError
+from fusekit.filters.borders import Floats
+from fusekit.filters.planes import from_planes
+from fusekit.filters.tiles import Region, fill_by_tiles
 from fusekit.fuser import Fuser, Stack
-from fusekit.image.arrays import Image, convert, white_level
+from fusekit.image.arrays import Image, white_level
 from fusekit.options import PositiveInt
-from fusekit.threads import thread_map
+from fusekit_classic.general.selection import select_consistently, select_strongest
+from fusekit_classic.general.wavelets import decompose, reconstruct
 
-# On the 0..255 scale, a smaller difference is rounding noise of the transform, and counts as a tie.
-_TIE = 1e-9
+# As a share of white, a smaller difference is rounding noise of the transform, and counts as a tie.
+_TIE = 4e-12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,36 +57,30 @@ class Dwt(Fuser):
             )
 
     def fuse(self, stack: Stack) -> Image:
-        def fuse_channel(channel: int) -> Image:
-            planes = np.multiply(stack[..., channel], 255 / white_level(stack.dtype), dtype=float)
-            # The nudge lifts a half that the transform left just short, so that it rounds up.
-            return convert((self._fuse_planes(planes, self.levels) + _TIE) / 255, stack.dtype)
-
-        return np.dstack(thread_map(fuse_channel, range(stack.shape[3])))
-
-    def _fuse_planes(self, planes: NDArray[np.float64], levels: int) -> NDArray[np.float64]:
         import pywt
 
-        height, width = planes.shape[1:]
-        if levels == 0 or min(height, width) < 3:
-            return planes.mean(axis=0)
-        approximations, details = pywt.dwt2(planes, self.wavelet, "symmetric")
-        fused = self._fuse_planes(approximations, levels - 1), tuple(map(self._select, details))
-        return pywt.idwt2(fused, self.wavelet, "symmetric")[:height, :width]
+        taps, white = pywt.Wavelet(self.wavelet).dec_len, white_level(stack.dtype)
+        levels, side = 0, min(stack.shape[1:3])
+        while levels < self.levels and side >= 3:
+            levels, side = levels + 1, pywt.dwt_coeff_len(side, taps, "symmetric")
 
-    def _select(self, bands: NDArray[np.float64]) -> NDArray[np.float64]:
-        merit = np.abs(bands) if self.rule == "max" else _votes_nearby(np.abs(bands))
-        return np.take_along_axis(bands, _last_greatest(merit)[None], axis=0)[0]
+        def fuse_window(window: Region) -> Image:
+            channels = np.moveaxis(stack[:, *window], -1, 0)
+            planes = np.stack([self._fuse_planes(c, levels, _TIE * white) for c in channels])
+            # The nudge lifts a half that the transform left just short, so that it rounds up.
+            planes += _TIE * white
+            return from_planes(planes, stack.dtype)
 
+        return fill_by_tiles(np.empty_like(stack[0]), fuse_window, halo=taps * 2**levels)
 
-def _votes_nearby(magnitudes: NDArray[np.float64]) -> NDArray[np.float64]:
-    import scipy.ndimage
-
-    extended = np.pad(magnitudes, ((0, 0), (1, 1), (1, 1)), mode="reflect")
-    activity = scipy.ndimage.maximum_filter(extended, (1, 3, 3), mode="nearest")
-    votes = _last_greatest(activity) == np.arange(len(magnitudes))[:, None, None]
-    return scipy.ndimage.convolve(votes.astype(float), np.ones((1, 3, 3)))[:, 1:-1, 1:-1]
-
-
-def _last_greatest(merit: NDArray[np.float64]) -> NDArray[np.intp]:
-    return len(merit) - 1 - (merit > merit.max(axis=0) - _TIE)[::-1].argmax(axis=0)
+    def _fuse_planes(self, planes: Image, levels: int, tie: float) -> Floats:
+        if levels == 0:
+            return planes.mean(axis=0, dtype=np.float64)
+        approximations, details = decompose(planes, self.wavelet)
+        select = select_strongest if self.rule == "max" else select_consistently
+        fused = reconstruct(
+            self._fuse_planes(approximations, levels - 1, tie),
+            [select(bands, tie) for bands in details],
+            self.wavelet,
+        )
+        return fused[: planes.shape[1], : planes.shape[2]]

@@ -1,30 +1,46 @@
 """Fusion in a Laplacian pyramid."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from fusekit.filters.borders import Floats
-from fusekit.filters.gaussian import separable_filter
+from fusekit.filters.planes import from_planes
+from fusekit.filters.pyramid import add_expanded, reduce
 from fusekit.fuser import Fuser, Stack
-from fusekit.image.arrays import Image, convert, white_level
+from fusekit.image.arrays import Image, white_level
 from fusekit.options import PositiveInt
 from fusekit.threads import thread_map
+from fusekit_classic.general.selection import select_consistently
 
-_TAPS = np.array([1, 4, 6, 4, 1]) / 16
+# The taps that reach beyond an axis of even length: (output, mirrored input, weight).
+_Overhang = tuple[tuple[int, int, float], ...]
+_REDUCE_OVERHANG = ((0, 1, 4 / 16), (0, 2, 1 / 16), (-1, -2, 1 / 16))
+_EXPAND_OVERHANG = ((0, 1, 2 / 16), (-2, -1, 2 / 16), (-1, -1, 8 / 16))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Laplacian(Fuser):
     """Average the tops of two Laplacian pyramids and keep the strongest details.
 
-    Subclasses change the rule for the tops by overriding `fuse_coarsest`.
+    Each channel is fused on its own, and ties go to the second source. The pyramid is that of
+    Rockinger's toolbox, whose mirrored border has zeros in its corners. Subclasses change the rule
+    for the tops by overriding `fuse_coarsest`.
 
     Parameters
     ----------
     levels
-        Number of detail levels. Small images get fewer.
+        Number of detail levels. Small images get fewer, so that levels keep three pixels a side.
+
+    References
+    ----------
+    P. J. Burt, E. H. Adelson, "The Laplacian pyramid as a compact image code", IEEE Transactions
+    on Communications 31(4), 1983.
+
+    Y. Liu, S. Liu, Z. Wang, "A general framework for image fusion based on multi-scale transform
+    and sparse representation", Information Fusion 24, 2015.
     """
 
     name: ClassVar[str] = "laplacian"
@@ -34,8 +50,8 @@ class Laplacian(Fuser):
 
     def fuse(self, stack: Stack) -> Image:
         def fuse_channel(channel: int) -> Image:
-            planes = np.multiply(stack[..., channel], 255 / white_level(stack.dtype), dtype=float)
-            return convert(self._fuse_planes(planes[0], planes[1], self.levels) / 255, stack.dtype)
+            fused = self._fuse_pair(stack[..., channel], self.levels, white_level(stack.dtype))
+            return from_planes(fused, stack.dtype)
 
         return np.dstack(thread_map(fuse_channel, range(stack.shape[3])))
 
@@ -43,36 +59,42 @@ class Laplacian(Fuser):
         """Fuse the tops of one channel's pyramids: float64 planes on the 0..255 scale."""
         return (first + second) / 2
 
-    def _fuse_planes(self, first: Floats, second: Floats, levels: int) -> Floats:
-        height, width = first.shape
+    def _fuse_pair(self, pair: Image, levels: int, white: int) -> Floats:
+        """Fuse 2×H×W samples into 1×H×W. In float64, ties between integer sources are exact."""
+        height, width = pair.shape[1:]
         if levels == 0 or min(height, width) <= 2:
-            return self.fuse_coarsest(first, second)
-        fine = [np.pad(p, ((0, height % 2), (0, width % 2)), "reflect") for p in (first, second)]
-        coarse = [_blur(plane)[::2, ::2] for plane in fine]
-        details = [plane - _up(top) for plane, top in zip(fine, coarse, strict=True)]
-        base = _up(self._fuse_planes(coarse[0], coarse[1], levels - 1))
-        return (base + _select(*details))[:height, :width]
+            first, second = np.multiply(pair, 255 / white, dtype=np.float64)
+            return self.fuse_coarsest(first, second)[None] * (white / 255)
+        details = _of_even_size(pair)
+        coarse = _reduce(details)
+        _add_expanded(details, coarse, -1)
+        fused = select_consistently(details)[None]
+        del details
+        _add_expanded(fused, self._fuse_pair(coarse, levels - 1, white), 1)
+        return fused[:, :height, :width]
 
 
-def _extend(plane: Floats, by: int) -> Floats:
-    extended = np.pad(plane, by, "reflect")
-    extended[:by, :by] = extended[:by, -by:] = extended[-by:, :by] = extended[-by:, -by:] = 0
-    return extended
+def _of_even_size(planes: Image) -> Floats:
+    count, height, width = planes.shape
+    even = np.empty((count, height + height % 2, width + width % 2))
+    even[:, :height, :width] = planes
+    even[:, height:, :width] = planes[:, -2, None]
+    even[:, :, width:] = even[:, :, width - 2, None]
+    return even
 
 
-def _blur(plane: Floats) -> Floats:
-    return separable_filter(_extend(plane, 2), _TAPS, _TAPS, "zero")[2:-2, 2:-2]
+def _reduce(fine: Floats) -> Floats:
+    coarse = reduce(fine, mirror=True)
+    _add_corners(coarse, fine, _REDUCE_OVERHANG, -1)
+    return coarse
 
 
-def _up(plane: Floats) -> Floats:
-    sparse = np.zeros((2 * plane.shape[0], 2 * plane.shape[1]))
-    sparse[::2, ::2] = plane
-    return 4 * _blur(sparse)
+def _add_expanded(fine: Floats, coarse: Floats, sign: int) -> None:
+    add_expanded(fine, np.ascontiguousarray(coarse), sign, mirror=True)
+    _add_corners(fine, coarse, _EXPAND_OVERHANG, -sign)
 
 
-def _select(first: Floats, second: Floats) -> Floats:
-    import cv2
-
-    activity = [cv2.dilate(np.abs(_extend(band, 1)), None) for band in (first, second)]
-    votes = cv2.boxFilter((activity[0] > activity[1]).view(np.uint8), -1, (3, 3), normalize=False)
-    return np.where(votes[1:-1, 1:-1] >= 5, first, second)
+def _add_corners(out: Floats, planes: Floats, overhang: _Overhang, sign: int) -> None:
+    """Add what the corners of a mirrored border gave to `out`: a sign of -1 makes them zeros."""
+    for (y, from_y, down), (x, from_x, across) in product(overhang, repeat=2):
+        out[:, y, x] += sign * down * across * planes[:, from_y, from_x]

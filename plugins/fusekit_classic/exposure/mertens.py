@@ -1,0 +1,58 @@
+"""Exposure fusion."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, ClassVar, TypeAlias
+
+import numpy as np
+
+from fusekit.filters.blend import Weight, blend
+from fusekit.filters.gray import GRAY_WEIGHTS
+from fusekit.filters.pyramid import over_rows
+from fusekit.fuser import Fuser, Stack, Task
+from fusekit.image.arrays import Image, white_level
+from fusekit.options import Between
+
+Exponent: TypeAlias = Annotated[float, Between(0, 10)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mertens(Fuser):
+    """Blend pyramids by contrast, saturation and well-exposedness.
+
+    This follows the authors' MATLAB code, from which OpenCV's ``MergeMertens`` differs. That code
+    averages gray sources, since they have no saturation. Here one-channel sources leave it out.
+
+    Parameters
+    ----------
+    contrast
+        Exponent of the magnitude of the gray Laplacian. 0 leaves a measure out.
+    saturation
+        Exponent of the standard deviation of R, G and B.
+    exposure
+        Exponent of the closeness to mid-gray.
+
+    References
+    ----------
+    T. Mertens, J. Kautz, F. Van Reeth, "Exposure fusion", Pacific Graphics, 2007.
+    """
+
+    name: ClassVar[str] = "mertens"
+    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    samples: ClassVar[None] = None
+    contrast: Exponent = 1.0
+    saturation: Exponent = 1.0
+    exposure: Exponent = 1.0
+
+    def fuse(self, stack: Stack) -> Image:
+        levels = max(int(np.log2(min(stack[0].shape[:2]))), 1)
+        return blend(stack, lambda index, out: self.weigh(stack[index], out), levels)
+
+    def weigh(self, source: Image, out: Weight) -> None:
+        """Fill an H×W plane with the product of one H×W×C source's measures, plus 1e-12."""
+        from fusekit_classic.exposure._mertens_kernels import weigh_rows
+
+        samples, white = source.reshape(len(source), -1), white_level(source.dtype)
+        exponents = self.contrast, self.saturation, self.exposure
+        rows = partial(weigh_rows, samples, white, GRAY_WEIGHTS, exponents, out)
+        over_rows(rows, len(source), 2 * source.size)
