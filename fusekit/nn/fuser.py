@@ -38,7 +38,11 @@ class TorchFuser(Fuser):
 
     @abstractmethod
     def infer(self, network: Any, stack: torch.Tensor) -> torch.Tensor:
-        """Fuse a K×C×H×W tensor, on the network's device, into a C×H×W one."""
+        """Fuse a K×C×H×W tensor, on the network's device, into a C×H×W one.
+
+        A method with steps in NumPy overrides `fuse`, and calls `run_network` from there. This
+        may then return any planes, such as a focus map.
+        """
 
     def network(self) -> torch.nn.Module:
         """Return the network, ready to run. It is loaded again only if a weights file changes."""
@@ -49,6 +53,10 @@ class TorchFuser(Fuser):
         self.network()
 
     def fuse(self, stack: Stack) -> Image:
+        return self.run_network(stack)
+
+    def run_network(self, stack: Stack) -> Image:
+        """Pass a K×H×W×C array through `infer`, and return its planes as H×W×C float32."""
         from fusekit.nn.device import as_tensor, inference, resolve_device
 
         network, device = self.network(), resolve_device(self.device)

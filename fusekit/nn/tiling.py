@@ -1,17 +1,21 @@
 """Run a convolutional network over an image of any size, without seams, in bounded memory."""
 
 import math
-from collections.abc import Callable
-from itertools import pairwise, product
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Iterator
+from itertools import groupby, pairwise, product
+from typing import NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor
 
+Stages: TypeAlias = Generator[tuple[Tensor, ...], list[Tensor], Tensor]
+"""A forward pass that pauses to ask for means over the whole image. See `map_tiles_in_stages`."""
+
 # On a CPU a tile's feature maps should stay in the cache. A GPU needs many pixels to be kept busy.
-_CPU_PIXELS = 256 * 256
-_GPU_PIXELS = 2048 * 2048
+_CPU_TILE_SIDE = 256
 _GPU_TILE_SIDE = 1024
+_GPU_PIXELS = 2048 * 2048
+_PAUSED_PIXELS = 3_000_000  # At 200 channels, paused tiles then hold 2.4 GB.
 
 
 class _Span(NamedTuple):
@@ -24,10 +28,17 @@ class _Span(NamedTuple):
 
 def batch_size(device: torch.device, pixels: int) -> int:
     """Return how many images of this many pixels to give a network at once."""
-    return max((_CPU_PIXELS if device.type == "cpu" else _GPU_PIXELS) // pixels, 1)
+    return max((_CPU_TILE_SIDE**2 if device.type == "cpu" else _GPU_PIXELS) // pixels, 1)
 
 
-def map_tiles(function: Callable[[Tensor], Tensor], images: Tensor, radius: int) -> Tensor:
+def map_tiles(
+    function: Callable[[Tensor], Tensor],
+    images: Tensor,
+    radius: int,
+    *,
+    stride: int = 1,
+    cpu_side: int = _CPU_TILE_SIDE,
+) -> Tensor:
     """Return ``function(images)``, computed on batches of overlapping tiles.
 
     Parameters
@@ -35,34 +46,111 @@ def map_tiles(function: Callable[[Tensor], Tensor], images: Tensor, radius: int)
     function
         Maps N×...×H×W to N×...×H×W. An output pixel depends only on inputs within `radius` of it.
         Tiles stop at the image's borders, so its padding there is as on the whole image.
+    stride
+        For a function that divides H and W by this, rounding up. `radius` counts input pixels.
+    cpu_side
+        Smaller tiles suit the cache, and larger ones repeat less work in their margins.
     """
-    side = math.isqrt(_CPU_PIXELS) if images.is_cpu else _GPU_TILE_SIDE
-    rows, columns = (_spans(length, max(side, 8 * radius), radius) for length in images.shape[-2:])
-    tile_pixels = rows[0].read.stop * columns[0].read.stop
-    size = batch_size(images.device, tile_pixels)
-    if len(rows) == len(columns) == 1:
+    windows = _windows(images, radius, stride, cpu_side)
+    if len(windows) == 1:
+        size = batch_size(images.device, math.prod(images.shape[-2:]))
         return torch.cat([function(batch) for batch in images.split(size)])
 
-    tiles = list(product(range(len(images)), rows, columns))
-    result = None
-    for first in range(0, len(tiles), size):
-        batch = tiles[first : first + size]
-        outputs = function(torch.stack([images[n, ..., y.read, x.read] for n, y, x in batch]))
-        if result is None:
-            result = outputs.new_empty(len(images), *outputs.shape[1:-2], *images.shape[-2:])
-        for (n, y, x), output in zip(batch, outputs, strict=True):
-            result[n, ..., y.write, x.write] = output[..., y.keep, x.keep]
-    assert result is not None
-    return result
+    tiles = [images[n, ..., y.read, x.read] for y, x in windows for n in range(len(images))]
+    outputs = (output for batch in _batches(tiles) for output in function(batch))
+    return _assemble(outputs, windows, len(images))
 
 
-def _spans(length: int, side: int, radius: int) -> list[_Span]:
+def map_tiles_in_stages(
+    function: Callable[[Tensor], Stages],
+    image: Tensor,
+    radius: int,
+    *,
+    cpu_side: int = _CPU_TILE_SIDE,
+) -> Tensor:
+    """Tile a network that has instance norm, channel attention or other whole-image means.
+
+    The tiles advance together from one such mean to the next. Where their features would not fit
+    in memory, each is run again from its start instead, which is slower but gives the same result.
+
+    Parameters
+    ----------
+    function
+        A generator function of a 1×C×H×W tile. It yields a tuple of 1×C×H×W features, is sent
+        their 1×C×1×1 means over the whole `image`, and in the end returns its output.
+    """
+    windows, pixels = _windows(image, radius, 1, cpu_side), math.prod(image.shape[-2:])
+    means: list[list[Tensor]] = []
+    paused: dict[int, Stages] = {}
+
+    def advance(index: int) -> tuple[Tensor, ...] | Tensor:
+        y, x = windows[index]
+        try:
+            if index in paused:
+                return paused[index].send(means[-1])
+            stages = function(image[..., y.read, x.read])
+            if index * pixels < _PAUSED_PIXELS * len(windows):
+                paused[index] = stages
+            features = next(stages)
+            for known in means:
+                features = stages.send(known)
+        except StopIteration as end:
+            return end.value[0]
+        return features
+
+    while True:
+        sums, outputs = [], []
+        for index, (y, x) in enumerate(windows):
+            if isinstance(reached := advance(index), Tensor):
+                outputs.append(reached)
+            else:
+                sums.append([_channel_sums(features[..., y.keep, x.keep]) for features in reached])
+        if outputs:
+            return _assemble(iter(outputs), windows, 1)
+        means.append([torch.stack(parts).sum(dim=0) / pixels for parts in zip(*sums, strict=True)])
+
+
+def _channel_sums(features: Tensor) -> Tensor:
+    """Add whole rows first, which is vectorised in any memory layout."""
+    return features.sum(dim=-2, keepdim=True, dtype=torch.float32).sum(dim=-1, keepdim=True)
+
+
+def _windows(images: Tensor, radius: int, stride: int, cpu_side: int) -> list[tuple[_Span, _Span]]:
+    side = max(cpu_side if images.is_cpu else _GPU_TILE_SIDE, 8 * radius)
+    rows, columns = (_spans(length, side, radius, stride) for length in images.shape[-2:])
+    return list(product(rows, columns))
+
+
+def _spans(length: int, side: int, radius: int, stride: int) -> list[_Span]:
     """Cover an axis with windows of one size, near `side`, so that they can share a batch."""
     count = max(round(length / side), 1)
+    length, radius = math.ceil(length / stride), math.ceil(radius / stride)
     window = math.ceil((length + 2 * radius * (count - 1)) / count)
     starts = [min(index * (window - 2 * radius), length - window) for index in range(count)]
     edges = [0, *(start + radius for start in starts[1:]), length]
     return [
-        _Span(slice(start, start + window), slice(low, high), slice(low - start, high - start))
+        _Span(
+            read=slice(start * stride, (start + window) * stride),
+            write=slice(low, high),
+            keep=slice(low - start, high - start),
+        )
         for start, (low, high) in zip(starts, pairwise(edges), strict=True)
     ]
+
+
+def _batches(tiles: list[Tensor]) -> Iterator[Tensor]:
+    for shape, group in groupby(tiles, key=lambda tile: tile.shape):
+        alike, size = list(group), batch_size(tiles[0].device, math.prod(shape[-2:]))
+        for first in range(0, len(alike), size):
+            yield torch.stack(alike[first : first + size])
+
+
+def _assemble(outputs: Iterator[Tensor], windows: list[tuple[_Span, _Span]], count: int) -> Tensor:
+    """Join the outputs, which come window by window, and within a window image by image."""
+    size, result = [span.write.stop for span in windows[-1]], None
+    for ((y, x), n), output in zip(product(windows, range(count)), outputs, strict=True):
+        if result is None:
+            result = output.new_empty(count, *output.shape[:-2], *size)
+        result[n, ..., y.write, x.write] = output[..., y.keep, x.keep]
+    assert result is not None
+    return result

@@ -1,7 +1,7 @@
 """Weights files: our own, and torch checkpoints, which are read without running their pickles."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +38,11 @@ def load_weights(path: Path, method: str) -> tuple[dict[str, Tensor], dict[str, 
     return tensors, about
 
 
-def load_checkpoint(path: Path) -> Any:
-    """Read a ``torch.save`` file that holds only tensors and plain values."""
+def load_checkpoint(path: Path, also: Sequence[Any] = ()) -> Any:
+    """Read a ``torch.save`` file that holds only tensors, plain values and the types in `also`."""
     try:
-        return torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals(list(also)):
+            return torch.load(path, map_location="cpu", weights_only=True)
     except OSError as error:
         raise InputError(f"Cannot read the weights {path}: {error.strerror}.") from error
     except Exception as error:  # The unpickler raises whatever the bytes lead it to.

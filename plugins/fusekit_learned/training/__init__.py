@@ -1,0 +1,1 @@
+"""Recipes for the two networks whose authors' weights cannot be fetched."""
