@@ -1,9 +1,10 @@
 """Pyramid steps on C×H×W planes. Each ``*_rows`` kernel fills the rows from start to stop.
 
-Inner loops index rows from 0 upwards only: a possibly negative index would stop vectorisation.
+An index that might be negative stops vectorisation. So inner loops count up from 0, and those
+that index by ``2 * x`` end at a ``length // 2``, which shows that the product cannot overflow.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from fusekit.image.arrays import Image
 from fusekit.jit import kernel
 
 f32 = np.float32
+# For a literal False, numba would compile each callee a second time.
+_NO_MIRROR = cast("bool", np.False_)
 
 
 class Layer(NamedTuple):
@@ -37,24 +40,36 @@ def _reflected(index: int, length: int, mirror: bool) -> int:
 
 
 @kernel(fastmath={"contract"})
-def _reduce_row(
-    plane: Floats, rows: tuple[int, int, int, int, int], mirror: bool, line: Floats, out: Floats
-) -> None:
-    """Write the coarse row that five rows of a plane give to `out`, using `line` as scratch."""
-    width, number = plane.shape[1], plane.dtype.type
-    a, b, c, d, e = plane[rows[0]], plane[rows[1]], plane[rows[2]], plane[rows[3]], plane[rows[4]]
+def _reduce_row(rows: tuple[Floats, ...], mirror: bool, line: Floats, out: Floats) -> None:
+    """Write the coarse row that five fine ones give to `out`, using `line` as scratch."""
+    a, b, c, d, e = rows
+    width, number = len(a), a.dtype.type
     for x in range(width):
         line[x + 2] = a[x] + e[x] + number(4) * (b[x] + d[x]) + number(6) * c[x]
     for x in (-2, -1, width, width + 1):
         line[x + 2] = line[_reflected(x, width, mirror) + 2]
-    for x in range(len(out)):
+    for x in range((width + 1) // 2):
         outer, inner = line[2 * x] + line[2 * x + 4], line[2 * x + 1] + line[2 * x + 3]
+        outer += number(0) * line[2 * x + 5]  # Loads in pairs become shuffles, not slow gathers.
         out[x] = (outer + number(4) * inner + number(6) * line[2 * x + 2]) * number(1 / 256)
 
 
+@kernel
+def reduce_rows(fine: Floats, coarse: Floats, mirror: bool, start: int, stop: int) -> None:
+    _, height, width = fine.shape
+    line = np.zeros(width + 5, fine.dtype)
+    for channel in range(len(fine)):
+        plane = fine[channel]
+        for y in range(start, stop):
+            a, b = _reflected(2 * y - 2, height, mirror), _reflected(2 * y - 1, height, mirror)
+            d, e = _reflected(2 * y + 1, height, mirror), _reflected(2 * y + 2, height, mirror)
+            rows = plane[a], plane[b], plane[2 * y], plane[d], plane[e]
+            _reduce_row(rows, mirror, line, coarse[channel, y])
+
+
 @kernel(fastmath={"contract"})
-def _expand_row(coarse: Floats, y: int, mirror: bool, line: Floats, out: Floats) -> None:
-    """Write row `y` of the expanded plane to `out`, using `line` as scratch."""
+def _expand_down(coarse: Floats, y: int, mirror: bool, line: Floats) -> None:
+    """Interpolate a plane between its rows, at fine row `y`, and pad that line for `_across`."""
     (height, width), number = coarse.shape, coarse.dtype.type
     above = coarse[_reflected(y // 2 - 1, height, mirror)]
     middle, below = coarse[y // 2], coarse[min(y // 2 + 1, height - 1)]
@@ -65,111 +80,113 @@ def _expand_row(coarse: Floats, y: int, mirror: bool, line: Floats, out: Floats)
         for x in range(width):
             line[x + 1] = (above[x] + below[x] + number(6) * middle[x]) * number(1 / 64)
     line[0], line[width + 1] = line[min(2, width) if mirror else 1], line[width]
-    for x in range(width):
-        left, centre, right = line[x], line[x + 1], line[x + 2]
-        out[2 * x] = left + right + number(6) * centre
-        out[2 * x + 1] = number(4) * (centre + right)
 
 
-@kernel
-def reduce_rows(fine: Floats, coarse: Floats, mirror: bool, start: int, stop: int) -> None:
-    _, height, width = fine.shape
-    line = np.empty(width + 4, fine.dtype)
-    for channel in range(len(fine)):
-        for y in range(start, stop):
-            a, b = _reflected(2 * y - 2, height, mirror), _reflected(2 * y - 1, height, mirror)
-            d, e = _reflected(2 * y + 1, height, mirror), _reflected(2 * y + 2, height, mirror)
-            _reduce_row(fine[channel], (a, b, 2 * y, d, e), mirror, line, coarse[channel, y])
+@kernel(fastmath={"contract"})
+def _across(line: Floats, x: int) -> tuple[float, float]:
+    """Return the expanded plane at the columns ``2 * x`` and ``2 * x + 1``."""
+    left, centre, right = line[x], line[x + 1], line[x + 2]
+    return left + right + f32(6) * centre, f32(4) * (centre + right)
+
+
+@kernel(fastmath={"contract"})
+def _add_expanded_row(row: Floats, line: Floats, factor: np.floating[Any]) -> None:
+    for x in range(len(row) // 2):
+        even, odd = _across(line, x)
+        row[2 * x] += factor * even
+        row[2 * x + 1] += factor * odd
+    if len(row) % 2:
+        row[-1] += factor * _across(line, len(row) // 2)[0]
 
 
 @kernel
 def add_expanded_rows(
     fine: Floats, coarse: Floats, factor: float, mirror: bool, start: int, stop: int
 ) -> None:
-    width, times = fine.shape[2], fine.dtype.type(factor)
-    line, smooth = np.empty(width + 4, fine.dtype), np.empty(width + 4, fine.dtype)
+    line = np.empty(coarse.shape[2] + 2, fine.dtype)
     for channel in range(len(fine)):
         for y in range(start, stop):
-            _expand_row(coarse[channel], y, mirror, line, smooth)
-            row = fine[channel, y]
-            for x in range(width):
-                row[x] += times * smooth[x]
+            _expand_down(coarse[channel], y, mirror, line)
+            _add_expanded_row(fine[channel, y], line, fine.dtype.type(factor))
 
 
 @kernel(fastmath={"contract"})
-def _add_detail_row(
-    fine: Floats, row: int, coarse: Floats, y: int, scratch: Floats, sums: Floats, sums_row: int
-) -> None:
-    """Add row `y` of a Laplacian level, times the share in the last plane, to a row of `sums`."""
-    share, smooth = fine[len(fine) - 1, row], scratch[1]
-    for channel in range(len(sums)):
-        _expand_row(coarse[channel], y, np.bool_(False), scratch[0], smooth)
-        samples, out = fine[channel, row], sums[channel, sums_row]
-        for x in range(len(out)):
-            out[x] += share[x] * (samples[x] - smooth[x])
+def _add_detail_row(sums: Floats, row: Floats, line: Floats, share: Floats) -> None:
+    """Add a row of a Laplacian level, which is `row` less the expanded `line`, times its share."""
+    for x in range(len(row) // 2):
+        even, odd = _across(line, x)
+        even = share[2 * x] * (row[2 * x] - even)
+        odd = share[2 * x + 1] * (row[2 * x + 1] - odd)
+        sums[2 * x], sums[2 * x + 1] = sums[2 * x] + even, sums[2 * x + 1] + odd
+    if len(row) % 2:
+        sums[-1] += share[-1] * (row[-1] - _across(line, len(row) // 2)[0])
 
 
 @kernel
 def add_detail_rows(fine: Floats, coarse: Floats, sums: Floats, start: int, stop: int) -> None:
-    scratch = np.empty((2, fine.shape[2] + 4), f32)
+    line = np.empty(coarse.shape[2] + 2, f32)
     for y in range(start, stop):
-        _add_detail_row(fine, y, coarse, y, scratch, sums, y)
+        for channel in range(len(sums)):
+            _expand_down(coarse[channel], y, _NO_MIRROR, line)
+            _add_detail_row(sums[channel, y], fine[channel, y], line, fine[-1, y])
 
 
 @kernel
-def _load_row(layer: Layer, y: int, planes: Floats, row: int) -> None:
-    ours, theirs, width = layer.source[y], layer.anchor[y], planes.shape[2]
+def _load_row(layer: Layer, y: int, planes: Floats) -> None:
+    ours, theirs, width = layer.source[y], layer.anchor[y], layer.weight.shape[1]
     if len(planes) == 4:
-        red, green, blue = planes[0, row], planes[1, row], planes[2, row]
-        for x in range(width):
+        red, green, blue = planes[0], planes[1], planes[2]
+        for x in range(len(ours) // 3):
             red[x] = f32(ours[3 * x]) - f32(theirs[3 * x])
             green[x] = f32(ours[3 * x + 1]) - f32(theirs[3 * x + 1])
             blue[x] = f32(ours[3 * x + 2]) - f32(theirs[3 * x + 2])
     else:
-        gray = planes[0, row]
+        gray = planes[0]
         for x in range(width):
             gray[x] = f32(ours[x]) - f32(theirs[x])
-    share, weight, total = planes[len(planes) - 1, row], layer.weight[y], layer.total[y]
+    share, weight, total = planes[len(planes) - 1], layer.weight[y], layer.total[y]
     for x in range(width):
         share[x] = weight[x] / total[x]
 
 
 @kernel
 def reduce_layer_rows(layer: Layer, coarse: Floats, start: int, stop: int) -> None:
-    (height, width), mirror = layer.weight.shape, np.bool_(False)
-    recent, line = np.empty((len(coarse), 5, width), f32), np.empty(width + 4, f32)
+    height, width = layer.weight.shape
+    recent, line = np.empty((5, len(coarse), width), f32), np.zeros(width + 5, f32)
     for y in range(2 * start - 2, 2 * stop + 1):
-        _load_row(layer, _reflected(y, height, mirror), recent, y % 5)
+        _load_row(layer, _reflected(y, height, _NO_MIRROR), recent[y % 5])
         if y % 2 == 0 and y > 2 * start:
-            rows = (y - 4) % 5, (y - 3) % 5, (y - 2) % 5, (y - 1) % 5, y % 5
-            for channel in range(len(coarse)):
-                _reduce_row(recent[channel], rows, mirror, line, coarse[channel, y // 2 - 1])
+            a, b, c, d, e = (y - 4) % 5, (y - 3) % 5, (y - 2) % 5, (y - 1) % 5, y % 5
+            for k in range(len(coarse)):
+                rows = recent[a, k], recent[b, k], recent[c, k], recent[d, k], recent[e, k]
+                _reduce_row(rows, _NO_MIRROR, line, coarse[k, y // 2 - 1])
 
 
 @kernel
 def add_layer_rows(layer: Layer, coarse: Floats, sums: Floats, start: int, stop: int) -> None:
-    width, only = sums.shape[2], np.intp(0)
-    fine, scratch = np.empty((len(coarse), 1, width), f32), np.empty((2, width + 4), f32)
+    fine, line = np.empty((len(coarse), sums.shape[2]), f32), np.empty(coarse.shape[2] + 2, f32)
     for y in range(start, stop):
-        _load_row(layer, y, fine, only)
-        _add_detail_row(fine, only, coarse, y, scratch, sums, y)
+        _load_row(layer, y, fine)
+        for channel in range(len(sums)):
+            _expand_down(coarse[channel], y, _NO_MIRROR, line)
+            _add_detail_row(sums[channel, y], fine[channel], line, fine[-1])
 
 
 @kernel
 def _store_row(change: Floats, anchor: Image, white: int, samples: Floats, out: Image) -> None:
-    """Write a row of the anchor plus the C×1×W `change`, clipped. Integers round halves up."""
+    """Write a row of the anchor plus the planes' `change`, clipped. Integers round halves up."""
     if len(change) == 3:
-        red, green, blue = change[0, 0], change[1, 0], change[2, 0]
-        for x in range(len(red)):
+        red, green, blue = change[0], change[1], change[2]
+        for x in range(len(out) // 3):
             samples[3 * x], samples[3 * x + 1], samples[3 * x + 2] = red[x], green[x], blue[x]
     else:
-        samples = change[0, 0]
+        samples = change[0]
     half = f32(0.5 if white > 1 else 0)
     for x in range(len(out)):
         out[x] = min(max(f32(anchor[x]) + samples[x] + half, f32(0)), f32(white))
 
 
-@kernel
+@kernel(fastmath={"contract"})
 def finish_rows(
     layer: Layer,
     coarse: Floats,
@@ -181,15 +198,23 @@ def finish_rows(
     stop: int,
 ) -> None:
     """Add the last layer's detail, the other layers' `sums` if any, and the collapsed levels."""
-    channels, width, only = len(collapsed), layer.weight.shape[1], np.intp(0)
-    fine, change = np.empty((channels + 1, 1, width), f32), np.empty((channels, 1, width), f32)
-    scratch, samples = np.empty((2, width + 4), f32), np.empty(channels * width, f32)
+    width, half = layer.weight.shape[1], coarse.shape[2]
+    fine, change = np.zeros((len(coarse), 2 * half), f32), np.empty((len(collapsed), 2 * half), f32)
+    line, base = np.empty(half + 2, f32), np.empty(half + 2, f32)
+    share, samples = fine[-1], np.empty(6 * half, f32)
     for y in range(start, stop):
-        for channel in range(channels):
-            _expand_row(collapsed[channel], y, np.bool_(False), scratch[0], scratch[1])
-            smooth, others, row = scratch[1], sums[channel, y % sums.shape[1]], change[channel, 0]
-            for x in range(width):
-                row[x] = smooth[x] + others[x]
-        _load_row(layer, y, fine, only)
-        _add_detail_row(fine, only, coarse, y, scratch, change, only)
+        _load_row(layer, y, fine)
+        for channel in range(len(collapsed)):
+            _expand_down(coarse[channel], y, _NO_MIRROR, line)
+            _expand_down(collapsed[channel], y, _NO_MIRROR, base)
+            row, fused = fine[channel], change[channel]
+            for x in range(len(row) // 2):
+                (even, odd), (even_base, odd_base) = _across(line, x), _across(base, x)
+                even = even_base + share[2 * x] * (row[2 * x] - even)
+                odd = odd_base + share[2 * x + 1] * (row[2 * x + 1] - odd)
+                fused[2 * x], fused[2 * x + 1] = even, odd
+            if sums.size:
+                others = sums[channel, y]
+                for x in range(width):
+                    fused[x] += others[x]
         _store_row(change, layer.anchor[y], white, samples, out[y])

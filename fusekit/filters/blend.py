@@ -65,7 +65,7 @@ class _Pyramids:
             (ceil(height / 2**level), ceil(width / 2**level)) for level in range(1, levels + 1)
         ]
         planes = _allocate(
-            [(2, height, width), (channels, 1 if is_pair else height, width)]
+            [(2, height, width), (channels, 0 if is_pair else height, width)]
             + [(count, *size) for count in (channels, channels + 1) for size in sizes]
         )
         self.anchor = anchor

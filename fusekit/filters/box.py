@@ -50,7 +50,7 @@ def _windows(
     mean: bool = False,
     out: Floats | None = None,
 ) -> Floats:
-    """Sum or average windows that start `before` pixels up and left. OpenCV adds in float64."""
+    """Sum or average windows that start `before` pixels up and left."""
     import cv2
 
     window = {"ksize": (side, side), "anchor": (before, before), "normalize": mean}

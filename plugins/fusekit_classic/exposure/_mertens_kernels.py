@@ -7,6 +7,7 @@ from fusekit.image.arrays import Image
 from fusekit.jit import kernel
 
 f32 = np.float32
+Triple = tuple[np.float32, np.float32, np.float32]
 _FLOOR = f32(1e-12)  # Where no source has any merit, all count alike.
 
 
@@ -26,67 +27,60 @@ def _well_exposed(distance: np.float32) -> np.float32:
 
 
 @kernel
-def _laplacian(
-    up: Image, row: Image, down: Image, channels: int, line: Floats, out: Floats
-) -> None:
-    """Filter each channel before they mix, so that it is exactly zero where it should be."""
-    centre, right = line[channels:], line[2 * channels :]
-    for x in range(len(row)):
-        centre[x] = row[x]
-    for channel in range(channels):
-        line[channel], centre[len(row) + channel] = row[channel], row[len(row) - channels + channel]
-    for x in range(len(row)):
-        out[x] = (f32(up[x]) + f32(down[x])) + (line[x] + right[x]) - f32(4) * centre[x]
+def _load_row(samples: Image, planes: Floats) -> None:
+    """Split a row into red, green and blue, which are equal for gray, and replicate their ends."""
+    width = planes.shape[1] - 2
+    if len(samples) == width:
+        for x in range(width):
+            planes[0, x + 1] = planes[1, x + 1] = planes[2, x + 1] = samples[x]
+    else:
+        for x in range(len(samples) // 3):
+            red, green, blue = samples[3 * x], samples[3 * x + 1], samples[3 * x + 2]
+            planes[0, x + 1], planes[1, x + 1], planes[2, x + 1] = red, green, blue
+    for channel in range(3):
+        planes[channel, 0], planes[channel, width + 1] = planes[channel, 1], planes[channel, width]
 
 
-@kernel
-def _raise_to(values: Floats, exponent: float) -> None:
-    if exponent != 1:
-        for x in range(len(values)):
-            values[x] = values[x] ** f32(exponent) if exponent else 1
+@kernel(fastmath={"contract"}, forceinline=True)
+def _measures(
+    rows: tuple[Floats, Floats, Floats], x: int, unit: np.float32, gray: Triple, is_gray: bool
+) -> Triple:
+    """Return the contrast, saturation and well-exposedness of a pixel of the middle row."""
+    above, row, below = rows
+    # The channels are filtered before they mix, so that a Laplacian of zero has no rounding noise.
+    laplacian = f32(0)
+    for k in range(3):
+        around = (above[k, x + 1] + below[k, x + 1]) + (row[k, x] + row[k, x + 2])
+        laplacian += gray[k] * (around - f32(4) * row[k, x + 1])
+    red, green, blue = row[0, x + 1], row[1, x + 1], row[2, x + 1]
+    a, b, c = red - green, green - blue, blue - red
+    saturation = np.sqrt(a * a + b * b + c * c) * (unit * f32(1 / 3)) + f32(is_gray)
+    a, b, c = red * unit - f32(0.5), green * unit - f32(0.5), blue * unit - f32(0.5)
+    distance = (a * a + b * b + c * c) * f32(1 / 3 if is_gray else 1)
+    return abs(laplacian) * unit, saturation, _well_exposed(distance)
 
 
 @kernel(fastmath={"contract"})
 def weigh_rows(
-    source: Image,
-    white: int,
-    gray: tuple[float, float, float],
-    exponents: tuple[float, float, float],
-    out: Floats,
-    start: int,
-    stop: int,
+    source: Image, white: int, gray: Triple, exponents: Triple, out: Floats, start: int, stop: int
 ) -> None:
     height, width = out.shape
-    channels, unit, half = source.shape[1] // width, f32(1 / white), f32(0.5)
-    to_red, to_green, to_blue = f32(gray[0] / white), f32(gray[1] / white), f32(gray[2] / white)
-    line, edges = np.empty((width + 2) * channels, f32), np.empty(width * channels, f32)
-    contrast, saturation, exposure = (
-        np.empty(width, f32),
-        np.empty(width, f32),
-        np.empty(width, f32),
-    )
-    samples = line[channels:]
-    for y in range(start, stop):
-        above, below = source[max(y - 1, 0)], source[min(y + 1, height - 1)]
-        _laplacian(above, source[y], below, channels, line, edges)
-        if channels == 3:
+    is_gray, unit, one = source.shape[1] == width, f32(1 / white), f32(1)
+    p, q, r = exponents
+    needs_powers = p * p != p or q * q != q or r * r != r
+    recent = np.empty((3, 3, width + 2), f32)
+    for y in range(start - 2, stop):
+        _load_row(source[min(max(y + 1, 0), height - 1)], recent[(y + 1) % 3])
+        if y < start:
+            continue
+        rows, weights = (recent[(y - 1) % 3], recent[y % 3], recent[(y + 1) % 3]), out[y]
+        if needs_powers:
             for x in range(width):
-                red, green, blue = edges[3 * x], edges[3 * x + 1], edges[3 * x + 2]
-                contrast[x] = abs(to_red * red + to_green * green + to_blue * blue)
+                c, s, e = _measures(rows, x, unit, gray, is_gray)
+                weights[x] = c**p * s**q * e**r + _FLOOR
+        else:  # Exponents of 0 and 1 only, in a form that is vectorised.
             for x in range(width):
-                red, green, blue = samples[3 * x], samples[3 * x + 1], samples[3 * x + 2]
-                a, b, c = red - green, green - blue, blue - red
-                saturation[x] = np.sqrt(a * a + b * b + c * c) * (unit * f32(1 / 3))
-                a, b, c = red * unit - half, green * unit - half, blue * unit - half
-                exposure[x] = _well_exposed(a * a + b * b + c * c)
-        else:
-            for x in range(width):
-                a = samples[x] * unit - half
-                contrast[x], saturation[x] = abs(edges[x]) * unit, 1
-                exposure[x] = _well_exposed(a * a)
-        _raise_to(contrast, exponents[0])
-        _raise_to(saturation, exponents[1])
-        _raise_to(exposure, exponents[2])
-        weights = out[y]
-        for x in range(width):
-            weights[x] = contrast[x] * saturation[x] * exposure[x] + _FLOOR
+                c, s, e = _measures(rows, x, unit, gray, is_gray)
+                weights[x] = (p * c + (one - p)) * (q * s + (one - q)) * (
+                    r * e + (one - r)
+                ) + _FLOOR

@@ -1,7 +1,8 @@
 """Exposure fusion with adaptive weights."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,26 +41,46 @@ class Mefaw(Fuser):
     samples: ClassVar[None] = None
 
     def fuse(self, stack: Stack) -> Image:
-        sources, shape = darkest_first(stack), stack.shape[1:3]
-        means, rarities = zip(*thread_map(_mean_and_rarities, sources), strict=True)
-        sigmas = np.maximum(np.abs(1.5 * np.gradient(means)), 1e-6)
+        sources = darkest_first(stack)
+        surveys = thread_map(_survey, sources)
+        sigmas = np.maximum(np.abs(1.5 * np.gradient([s.mean for s in surveys])), 1e-6).tolist()
+        total_rarity = np.full(stack.shape[1:3], _FLOOR, np.float32)
+        for survey in surveys:
+            total_rarity += survey.rarity(np.s_[:, :])
 
-        def total_rarity(window: Region) -> Weight:
-            lumas = (_studio_luma(source[window]) for source in sources)
-            return sum(map(_look_up, rarities, lumas), np.float32(_FLOOR))
+        def weight(index: int, window: Region) -> Weight:
+            survey, luma = surveys[index], _studio_luma(sources[index][window])
+            rough = _closeness(luma, 1 - survey.mean, sigmas[index])
+            rough *= survey.rarity(window) / total_rarity[window]
+            return gaussian(rough + _FLOOR, _BLUR_SIGMA, _BLUR_RADIUS)
 
-        total = fill_by_tiles(np.empty(shape, np.float32), total_rarity, halo=0)
+        return blend(
+            sources, lambda k, out: fill_by_tiles(out, partial(weight, k), _BLUR_RADIUS), _LEVELS
+        )
 
-        def weigh(index: int, out: Weight) -> None:
-            def in_window(window: Region) -> Weight:
-                luma = _studio_luma(sources[index][window])
-                weight = _closeness(luma, 1 - means[index], float(sigmas[index]))
-                weight *= _look_up(rarities[index], luma) / total[window]
-                return gaussian(weight + _FLOOR, _BLUR_SIGMA, _BLUR_RADIUS)
 
-            fill_by_tiles(out, in_window, _BLUR_RADIUS)
+class _Survey(NamedTuple):
+    """A source's mean luma in 0..1, its levels rounded up, and the inverse of its histogram."""
 
-        return blend(sources, weigh, _LEVELS)
+    mean: float
+    levels: Image
+    rarities: Weight
+
+    def rarity(self, window: Region) -> Weight:
+        import cv2
+
+        return cv2.LUT(self.levels[window], self.rarities)
+
+
+def _survey(source: Image) -> _Survey:
+    total, counts, levels = 0, np.zeros(256), np.empty(source.shape[:2], np.uint8)
+    for tile in tiles(source.shape, halo=0):
+        luma = _studio_luma(source[tile.core])
+        total += int(luma.sum())
+        counts += np.bincount(((luma + _PARTS // 2) // _PARTS).ravel(), minlength=256)
+        levels[tile.core] = (luma + (_PARTS - 1)) // _PARTS
+    rarities = 1 / (counts / levels.size + 2.0**-52)
+    return _Survey(total / (levels.size * _PARTS * 255), levels, rarities.astype(np.float32))
 
 
 def _studio_luma(image: Image) -> NDArray[np.int32]:
@@ -69,21 +90,6 @@ def _studio_luma(image: Image) -> NDArray[np.int32]:
     for channel, weight in zip(channels, weights, strict=True):
         luma += channel * np.int32(weight)
     return luma
-
-
-def _mean_and_rarities(source: Image) -> tuple[float, Weight]:
-    """Return the mean luma in 0..1, and the inverse of each level's frequency."""
-    total, counts = 0, np.zeros(256)
-    for tile in tiles(source.shape, halo=0):
-        luma = _studio_luma(source[tile.core])
-        total += int(luma.sum())
-        counts += np.bincount(((luma + _PARTS // 2) // _PARTS).ravel(), minlength=256)
-    pixels = int(counts.sum())
-    return total / (pixels * _PARTS * 255), (1 / (counts / pixels + 2.0**-52)).astype(np.float32)
-
-
-def _look_up(table: Weight, luma: NDArray[np.int32]) -> Weight:
-    return table.take((luma + (_PARTS - 1)) // _PARTS)
 
 
 def _closeness(luma: NDArray[np.int32], ideal: float, sigma: float) -> Weight:

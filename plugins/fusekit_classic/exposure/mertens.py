@@ -53,6 +53,8 @@ class Mertens(Fuser):
         from fusekit_classic.exposure._mertens_kernels import weigh_rows
 
         samples, white = source.reshape(len(source), -1), white_level(source.dtype)
-        exponents = self.contrast, self.saturation, self.exposure
-        rows = partial(weigh_rows, samples, white, GRAY_WEIGHTS, exponents, out)
+        gray, exponents = np.array(
+            [GRAY_WEIGHTS, (self.contrast, self.saturation, self.exposure)], np.float32
+        )
+        rows = partial(weigh_rows, samples, white, tuple(gray), tuple(exponents), out)
         over_rows(rows, len(source), 2 * source.size)

@@ -1,10 +1,10 @@
 """Image fusion with guided filtering."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fusekit.filters.borders import Floats
 from fusekit.filters.box import box_mean
@@ -13,9 +13,9 @@ from fusekit.filters.gaussian import gaussian
 from fusekit.filters.gray import gray
 from fusekit.filters.guided import guided_filter
 from fusekit.filters.planes import first_greatest, from_planes, to_planes
-from fusekit.filters.tiles import Region, fill_by_tiles
+from fusekit.filters.tiles import Region, Tile, fill_by_tiles, tiles
 from fusekit.fuser import Fuser, Stack
-from fusekit.image.arrays import Image, convert, white_level
+from fusekit.image.arrays import Image, convert
 from fusekit.options import PositiveFloat, PositiveInt
 from fusekit.threads import thread_map
 
@@ -51,29 +51,17 @@ class Gff(Fuser):
     detail_epsilon: PositiveFloat = 1e-6
 
     def fuse(self, stack: Stack) -> Image:
-        shape, white = stack.shape[1:3], white_level(stack.dtype)
-        guides = [_gray_like(source) for source in stack]
+        guides, winners = _guides_and_winners(stack)
+        filters = (self.base_radius, self.base_epsilon), (self.detail_radius, self.detail_epsilon)
 
-        def most_salient(window: Region) -> NDArray[np.uint16]:
-            return first_greatest([_saliency(guide[window]) for guide in guides])
+        def weights(index: int) -> list[Image]:
+            guide, wins = convert(guides[index], np.float32), (winners == index).astype(np.float32)
+            return [convert(guided_filter(guide, wins, *setting), np.uint8) for setting in filters]
 
-        winners = fill_by_tiles(np.empty(shape, np.uint16), most_salient, _SALIENCY_RADIUS + 1)
-
-        def weights(radius: int, epsilon: float) -> list[Image]:
-            def of_source(index: int) -> Image:
-                guide, wins = (
-                    guides[index].astype(np.float32),
-                    (winners == index).astype(np.float32),
-                )
-                return convert(guided_filter(guide, wins, radius, epsilon * white**2), np.uint8)
-
-            return thread_map(of_source, range(len(stack)))
-
-        for_bases = weights(self.base_radius, self.base_epsilon)
-        for_details = weights(self.detail_radius, self.detail_epsilon)
+        for_bases, for_details = zip(*thread_map(weights, range(len(stack))), strict=True)
 
         def blend_layers(window: Region) -> Image:
-            fused = np.zeros_like(to_planes(stack[0][window], np.float32))
+            fused = np.zeros(np.roll(stack[0][window].shape, 1), np.float32)
             shares = _shares(for_bases, window), _shares(for_details, window)
             for source, base_share, detail_share in zip(stack, *shares, strict=True):
                 for out, plane in zip(fused, to_planes(source[window], np.float32), strict=True):
@@ -84,20 +72,25 @@ class Gff(Fuser):
         return fill_by_tiles(np.empty_like(stack[0]), blend_layers, _BASE_RADIUS)
 
 
-def _gray_like(source: Image) -> NDArray[Any]:
-    """Return the gray in the source's own dtype, as ``rgb2gray`` does."""
+def _guides_and_winners(stack: Stack) -> tuple[Image, Image]:
+    """Return the grays, in the sources' dtype as ``rgb2gray`` has them, and the most salient."""
+    guides, winners = np.empty(stack.shape[:3], stack.dtype), np.empty(stack.shape[1:3], np.uint16)
+    half = 0.5 if stack.dtype.kind == "u" else 0
 
-    def in_window(window: Region) -> Floats:
-        return gray(source[window]) + (0.5 if source.dtype.kind == "u" else 0)
+    def compare(tile: Tile) -> None:
+        grays = np.array([gray(source[tile.window]) + half for source in stack], stack.dtype)
+        guides[:, *tile.core] = grays[:, *tile.inside]
+        winners[tile.core] = first_greatest([_saliency(plane) for plane in grays])[tile.inside]
 
-    return fill_by_tiles(np.empty(source.shape[:2], source.dtype), in_window, halo=0)
+    thread_map(compare, tiles(winners.shape, halo=_SALIENCY_RADIUS + 1))
+    return guides, winners
 
 
 def _saliency(guide: Image) -> Floats:
     return gaussian(contrast(guide.astype(np.float32)), _SALIENCY_SIGMA, _SALIENCY_RADIUS)
 
 
-def _shares(weights: list[Image], window: Region) -> Floats:
+def _shares(weights: Sequence[Image], window: Region) -> Floats:
     shares = np.stack([weight[window] for weight in weights], dtype=np.float32)
     shares += 255e-12
     shares /= shares.sum(axis=0)
