@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusekit.filters.borders import Floats
+from fusekit.filters.planes import from_planes, to_planes
 from fusekit.fuser import FocusMap, FocusMapFuser
-from fusekit.image.arrays import Image, white_level
+from fusekit.image.arrays import Image
 
 Levels: TypeAlias = NDArray[np.uint8]
 
@@ -28,13 +29,11 @@ def quantize(values: Floats) -> Levels:
 
 def blend(weight: Floats, first: Image, second: Image) -> Image:
     """Mix two H×W×C images, giving `weight` to the first. The result has their sample type."""
-    mixed = np.subtract(first, second, dtype=np.result_type(weight, first))
-    for channel in np.moveaxis(mixed, 2, 0):  # Much faster than a broadcast along a short axis.
-        channel *= weight
-    mixed += second
-    if first.dtype.kind == "u":
-        mixed += 0.5
-    return mixed.clip(0, white_level(first.dtype), out=mixed).astype(first.dtype)
+    mixed, base = (to_planes(image, np.result_type(weight, first)) for image in (first, second))
+    mixed -= base
+    mixed *= weight
+    mixed += base
+    return from_planes(mixed, first.dtype)
 
 
 def focus_map(weight: Floats) -> FocusMap:

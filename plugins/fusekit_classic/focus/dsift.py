@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from fusekit.filters.borders import Floats
-from fusekit.filters.gaussian import gaussian_taps, separable_filter
+from fusekit.filters.gaussian import gaussian_gradient, separable_filter
 from fusekit.filters.gray import gray8
 from fusekit.filters.regions import Mask, clean_regions
 from fusekit.fuser import FocusMap, Stack
@@ -75,11 +75,7 @@ def _cell_histograms(plane: Levels) -> Floats:
     from fusekit_classic.focus._dsift_kernels import split_orientations
 
     padded = np.pad(plane / max(plane.max(), 1), _PADDING)
-    smooth = gaussian_taps(1, 2)
-    slope = np.gradient(smooth)
-    slope *= 2 / np.abs(slope).sum()
-    gx = separable_filter(padded, smooth, slope, "zero")
-    gy = separable_filter(padded, slope, smooth, "zero")
+    gx, gy = gaussian_gradient(padded, sigma=1, radius=2)
     angles = np.arange(_ORIENTATIONS) * 2 * np.pi / _ORIENTATIONS
     oriented = np.empty((*padded.shape, _ORIENTATIONS), np.float32)
     split_orientations(gx, gy, np.cos(angles), np.sin(angles), oriented)

@@ -1,10 +1,8 @@
 """Focus region detection with the guided filter."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
-from typing import Annotated, ClassVar, TypeAlias
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -13,15 +11,13 @@ from fusekit.filters.box import box_mean
 from fusekit.filters.gray import gray
 from fusekit.filters.guided import guided_filter
 from fusekit.filters.regions import Mask, clean_regions
+from fusekit.filters.tiles import Region, fill_by_tiles
 from fusekit.fuser import FocusMap, Stack
 from fusekit.image.arrays import Image, white_level
-from fusekit.options import Between, PositiveInt
-from fusekit.threads import thread_map
+from fusekit.options import Between, PositiveFloat, PositiveInt
 from fusekit_classic.focus._pairs import PairMapFuser, blend
 
-_Window: TypeAlias = tuple[slice, ...]
 _MEAN_RADIUS = 3
-_TILE_SIDE = 320  # A tile's temporaries stay in the cache.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +44,7 @@ class Gfdf(PairMapFuser):
     name: ClassVar[str] = "gfdf"
     samples: ClassVar[None] = None
     radius: PositiveInt = 5
-    epsilon: Annotated[float, Between(1e-4)] = 0.3
+    epsilon: PositiveFloat = 0.3
     min_region: Annotated[float, Between(0, 0.5)] = 0.01
 
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
@@ -57,52 +53,28 @@ class Gfdf(PairMapFuser):
         return self._compose(stack, first_wins), (~first_wins).view(np.uint8)
 
     def _detect(self, stack: Stack) -> Mask:
-        first_wins = np.empty(stack.shape[1:3], bool)
+        def compare(window: Region) -> Mask:
+            first, second = (self._focus(_unit_gray(source[window])) for source in stack)
+            return first > second
 
-        def compare(tile: _Window, context: _Window, core: _Window) -> None:
-            first, second = (self._focus(_unit_gray(source[context])) for source in stack)
-            first_wins[tile] = first[core] > second[core]
-
-        _for_each_tile(compare, first_wins.shape, 2 * self.radius + _MEAN_RADIUS)
-        return first_wins
+        halo = 2 * self.radius + _MEAN_RADIUS
+        return fill_by_tiles(np.empty(stack.shape[1:3], bool), compare, halo)
 
     def _focus(self, plane: Floats) -> Floats:
         rough = np.abs(plane - box_mean(plane, _MEAN_RADIUS, "replicate"))
         return guided_filter(plane, rough, self.radius, self.epsilon)
 
     def _compose(self, stack: Stack, first_wins: Mask) -> Image:
-        first, second = stack
-        fused = np.empty_like(first)
-
-        def feather(tile: _Window, context: _Window, core: _Window) -> None:
-            decision = first_wins[context]
+        def feather(window: Region) -> Image:
+            decision, first, second = first_wins[window], stack[0][window], stack[1][window]
             if decision.all() or not decision.any():  # The filter leaves a constant as it is.
-                fused[tile] = (first if decision.any() else second)[tile]
-                return
-            guide = np.where(decision, _unit_gray(first[context]), _unit_gray(second[context]))
+                return first if decision.any() else second
+            guide = np.where(decision, _unit_gray(first), _unit_gray(second))
             weight = guided_filter(guide, decision.astype(guide.dtype), self.radius, self.epsilon)
-            fused[tile] = blend(weight[core], first[tile], second[tile])
+            return blend(weight, first, second)
 
-        _for_each_tile(feather, first_wins.shape, 2 * self.radius)
-        return fused
+        return fill_by_tiles(np.empty_like(stack[0]), feather, 2 * self.radius)
 
 
 def _unit_gray(image: Image) -> Floats:
     return gray(image, np.float32) / white_level(image.dtype)
-
-
-def _for_each_tile(
-    function: Callable[[_Window, _Window, _Window], None], shape: tuple[int, ...], margin: int
-) -> None:
-    """Pass each tile, the tile with its margin, and the place of the first within the second."""
-
-    def spans(length: int) -> list[tuple[slice, slice, slice]]:
-        step = math.ceil(length / math.ceil(length / max(_TILE_SIDE, 8 * margin)))
-        bounds = [(start, min(start + step, length)) for start in range(0, length, step)]
-        return [
-            (slice(start, stop), slice(low, stop + margin), slice(start - low, stop - low))
-            for start, stop in bounds
-            for low in [max(start - margin, 0)]
-        ]
-
-    thread_map(lambda axes: function(*zip(*axes, strict=True)), product(*map(spans, shape)))
