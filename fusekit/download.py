@@ -71,7 +71,8 @@ def _copy(origin: str, address: str, target: str) -> None:
         return
 
     import requests
-    from requests.adapters import HTTPAdapter, Retry
+    from requests.adapters import HTTPAdapter
+    from urllib3 import Retry
 
     retry = Retry(
         total=5, connect=0, read=2, status_forcelist=_RETRIED_STATUSES, backoff_factor=0.5

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from fusekit.errors import InputError
 from fusekit.fuser import FunctionFuser, Fuser, Stack
@@ -24,7 +24,7 @@ def make_fuser(method: Method, **options: Any) -> Fuser:
     if not isinstance(method, Fuser):
         if not callable(method):
             raise InputError(f"A method is a name, a Fuser or a function, not {method!r}.")
-        method = FunctionFuser(function=method)
+        method = FunctionFuser(function=cast(Callable[[Stack], Image], method))
     require_known_options(type(method), method.name, options)
     return replace(method, **options)
 

@@ -65,9 +65,9 @@ def require_known_options(owner: type, name: str, given: Iterable[str]) -> None:
         raise InputError(f"{name} has no option '{unknown[0]}'. {offer}")
 
 
-def coerce_options(instance: object, name: str) -> None:
+def coerce_options(instance: Any, name: str) -> None:
     """Replace each field of a frozen dataclass by its checked value of the hinted type."""
-    for key, hint in option_hints(type(instance)).items():
+    for key, hint in option_hints(instance.__class__).items():
         given = getattr(instance, key)
         try:
             object.__setattr__(instance, key, _coerce(given, hint))

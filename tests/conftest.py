@@ -2,6 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+
+from fusekit.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +20,12 @@ def mirror():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs real data: set FUSEKIT_MIRROR to a folder")
     return Path(folder)
+
+
+@pytest.fixture
+def cli():
+    """Run a fusekit command in this process. An error that would show a traceback is raised."""
+    return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,6 +5,7 @@ import json
 import secrets
 import sys
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,9 @@ def code_key(definition: Any) -> str:
     A version number alone would serve stale results to an author who is editing a plugin.
     """
     name = getattr(definition, "__qualname__", "<locals>")
-    package = definition.__module__.partition(".")[0]
-    if "<locals>" in name or not getattr(sys.modules.get(package), "__file__", None):
+    modules = accumulate(definition.__module__.split("."), "{}.{}".format)
+    package = next((m for m in modules if getattr(sys.modules.get(m), "__file__", None)), None)
+    if "<locals>" in name or package is None:
         return _unique()  # A closure, or typed into a notebook or a prompt.
     return digest(name, _package_key(package), _package_key("fusekit"))
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from fusekit.harness.records import FusionRecord, Score
+from fusekit.harness.records import FusionRecord, Score, Status
 from fusekit.harness.store import Store
 
-_GAPS = {"failed": "failed", "not_run": "not run", "undefined": "undefined"}
+_GAPS: dict[Status, str] = {"failed": "failed", "not_run": "not run", "undefined": "undefined"}
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,5 +1,6 @@
 """Run jobs in worker processes, so that one that crashes or hangs takes no other with it."""
 
+import math
 import multiprocessing
 import os
 import signal
@@ -74,13 +75,13 @@ class _Slot:
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self._started
+        return max(time.monotonic() - self._started, 0)
 
     def start(self, job: Job) -> None:
-        self.job, self._started = job, time.monotonic()
+        self.job, self._started = job, math.inf  # A worker's start-up is not the job's time.
         if self._pool:
             with suppress(BrokenExecutor):  # It was killed between two jobs.
-                self.future = self._pool.submit(_run_job, job)
+                self.future, self._started = self._pool.submit(_run_job, job), time.monotonic()
                 return
             self.stop()
         others = set(multiprocessing.active_children())
@@ -88,7 +89,9 @@ class _Slot:
         self._pool = ProcessPoolExecutor(1, spawn, _become_worker)
         threads = str(self._threads)
         with _environment(OMP_NUM_THREADS=threads, OPENCV_FOR_THREADS_NUM=threads):
-            self.future = self._pool.submit(_run_job, job)
+            booted = self._pool.submit(int)
+        booted.add_done_callback(lambda _: setattr(self, "_started", time.monotonic()))
+        self.future = self._pool.submit(_run_job, job)
         self._process = next(iter(set(multiprocessing.active_children()) - others), None)
 
     def collect(self, job: Job, timeout: float) -> Outcome | None:

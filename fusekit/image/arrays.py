@@ -80,7 +80,7 @@ def size_text(image: Image) -> str:
 
 def white_level(dtype: DTypeLike) -> int:
     dtype = np.dtype(dtype)
-    return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
+    return 1 if dtype.kind == "f" else int(np.iinfo(dtype.str).max)
 
 
 def deepest(images: Iterable[Image]) -> np.dtype[Any]:

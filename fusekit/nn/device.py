@@ -16,10 +16,10 @@ Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 def resolve_device(name: Device) -> torch.device:
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     if name == "auto":
-        return torch.device(next((kind for kind in present if present[kind]()), "cpu"))
-    if name in present and not present[name]():
+        return torch.device(next((kind for kind in present if present[kind]), "cpu"))
+    if not present.get(name, True):
         raise InputError(
             f"PyTorch {torch.__version__} finds no {name} device here. Use the device cpu or auto."
         )

@@ -18,7 +18,9 @@ def export(results: Results, folder: Path) -> None:
     )
     header = ("dataset", "scene", "method", "metric", "value", "status")
     _write_csv(folder / layout.SCORES, header, scores)
-    means = ((method, *results.summary[method].values()) for method in results.mean_ranks)
+    means: Iterable[Sequence[str | float]] = (
+        (method, *results.summary[method].values()) for method in results.mean_ranks
+    )
     _write_csv(folder / layout.SUMMARY, ("method", *results.metrics), means)
     with atomic_path(folder / layout.REPORT) as draft:
         draft.write_text(render_page(results), "utf-8")

@@ -17,7 +17,7 @@ Damage: TypeAlias = Literal["gamma", "fourier", "shuffle", "none"]
 _RECTANGLES_PER_PIXEL = 10 / 256**2
 _WINDOW = 25
 _MOST_SWAP_ROUNDS = 5
-_SPECTRUM_SIGMA = 0.5
+_SPECTRUM_SIGMA, _LEAST_SIGMA = 0.5, 0.3
 
 
 class _Rectangles(NamedTuple):
@@ -31,8 +31,9 @@ def damage(planes: Tensor, kind: Damage, dice: Dice, scrambled: float = 0) -> Te
     Parameters
     ----------
     scrambled
-        The share of Fourier rectangles whose phases are shuffled freely, all but the mean's.
-        In the others, neighbouring bins swap phases, as in the authors' release.
+        The share of Fourier rectangles whose phases are shuffled freely, all but the mean's, and
+        whose amplitudes are blurred by a σ of 0.3 to 0.5. In the others σ is 0.5 and neighbouring
+        bins swap phases, as in the authors' release.
     """
     if kind == "none":
         return planes
@@ -85,14 +86,16 @@ def _disturb_spectrum(content: Tensor, sides: Tensor, dice: Dice, scrambled: flo
     angles = (-2 * math.pi) * (bin_ - length // 2) * sample / length  # Centred, as by fftshift.
     down, across = torch.polar(used / length.sqrt(), angles).unbind(2)
     distance = torch.minimum((bin_ - sample) % length, (sample - bin_) % length)
-    blur = used * torch.exp(distance**2 / (-2 * _SPECTRUM_SIGMA**2))
+    freely = dice.chance(scrambled, sides.shape[1], 1, 1)
+    milder = dice.uniform(sides.shape[1], 1, 1, low=_LEAST_SIGMA, high=_SPECTRUM_SIGMA)
+    sigma = torch.where(freely, milder, _SPECTRUM_SIGMA)[..., None]
+    blur = used * torch.exp(distance**2 / (-2 * sigma**2))
     blur_down, blur_across = (blur / blur.sum(-1, keepdim=True).clamp_min(1)).unbind(2)
 
     spectrum = down @ content.to(down.dtype) @ across.mT
     amplitudes = blur_down @ spectrum.abs() @ blur_across.mT
     phases = _swap_neighbours(spectrum.angle(), sides, dice)
     if scrambled:
-        freely = dice.chance(scrambled, sides.shape[1], 1, 1)
         phases = torch.where(freely, _scramble(spectrum.angle(), sides, dice), phases)
     return (down.mH @ torch.polar(amplitudes, phases) @ across.conj()).abs().clamp(0, 1)
 

@@ -39,7 +39,7 @@ def save_pictures(path: Path, columns: Mapping[str, Tensor]) -> None:
     for column, (title, images) in zip(grid.T, columns.items(), strict=True):
         column[0].set_title(title)
         for axes, image in zip(column, images.clamp(0, 1).cpu(), strict=True):
-            axes.imshow(image.permute(1, 2, 0), cmap="gray", vmin=0, vmax=1)
+            axes.imshow(image.permute(1, 2, 0).numpy(), cmap="gray", vmin=0, vmax=1)
             axes.set_axis_off()
     with atomic_path(path) as draft:
         figure.savefig(draft)

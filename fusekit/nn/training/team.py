@@ -15,7 +15,7 @@ from fusekit.nn.device import resolve_device
 
 @dataclass(frozen=True)
 class Team:
-    """This process's place in the training. Only the leader validates and writes files."""
+    """One process's place in the training. Only the leader validates and writes files."""
 
     device: torch.device
     rank: int = 0

@@ -5,8 +5,8 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from itertools import chain, count, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np

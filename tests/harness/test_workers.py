@@ -1,0 +1,109 @@
+"""The real command, with worker processes and a third party's plugin."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import fusekit
+from scenes import read_csv
+
+PLUGIN = Path(__file__).parents[1] / "support" / "trouble_plugin"
+
+
+def start(*words, **variables):
+    return subprocess.Popen(
+        [sys.executable, "-m", "fusekit", *map(str, words)],
+        env={**os.environ, "PYTHONPATH": str(PLUGIN), **variables},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(*words, **variables):
+    process = start(*words, **variables)
+    return *process.communicate(timeout=300), process.returncode
+
+
+def run_words(brackets, out, *methods):
+    chosen = [word for method in methods for word in ("--method", method)]
+    return ["run", *chosen, "--dataset", brackets, "--metric", "sd", "--out", out]
+
+
+@pytest.mark.parametrize(
+    ("how", "timeout", "cause"),
+    [("raise", 300, "out of cheese"), ("crash", 300, "crashed"), ("hang", 12, "time limit")],
+)
+def test_a_bad_job_is_reported_and_the_others_finish(how, timeout, cause, brackets, out):
+    words = run_words(brackets, out, f"trouble:how={how}", "mean")
+    fusekit.run("mean", brackets, metrics=["sd"])  # Compiles the metric outside the time limit.
+
+    _, errors, status = finish(*words, "--workers", 2, "--timeout", timeout)
+
+    assert status == 1
+    assert f"trouble:how={how} failed on gray" in errors
+    assert cause in errors
+    assert "Traceback" not in errors
+    assert sorted(row["status"] for row in read_csv(out / "scores.csv")) == ["failed"] + 5 * ["ok"]
+    assert [bool(row["sd"]) for row in read_csv(out / "summary.csv")] == [True, False]
+
+    _, errors, status = finish(*words, BEHAVE="1")
+
+    assert status == 0
+    assert "1 job(s) remain" in errors
+
+
+def test_a_killed_run_takes_its_workers_along_and_resumes(brackets, out, tmp_path):
+    (log := tmp_path / "log").touch()
+    words = [*run_words(brackets, out, f"trouble:how=hang,log={log}"), "--workers", 1]
+    process = start(*words)
+    while process.poll() is None and len(log.read_text().split()) < 2:
+        time.sleep(0.05)
+    time.sleep(1)  # The first job's result is stored just after the second job is handed out.
+
+    process.kill()
+    process.communicate(timeout=30)  # The pipes close only when the worker has ended too.
+    *_, status = finish(*words, BEHAVE="1")
+
+    assert status == 0
+    assert len(log.read_text().split()) == 4  # Three scenes, and the one that was in flight.
+    unbroken = fusekit.run(lambda stack: stack.mean(axis=0), brackets, metrics=["sd"])
+    assert float(read_csv(out / "summary.csv")[0]["sd"]) == unbroken.summary["<lambda>"]["sd"]
+
+
+def test_a_broken_plugin_and_a_clash_are_named_and_harm_nothing_else(brackets, out):
+    listing, errors, status = finish("list", "methods", "--json")
+
+    assert status == 0
+    assert {"trouble", "mean"} <= {method["name"] for method in json.loads(listing)}
+    assert "'unimportable' (trouble) is broken" in errors
+
+    _, errors, status = finish(*run_words(brackets, out, "laplacian"))
+
+    assert status == 1
+    assert "'classic' (fusekit-imaging) and 'trouble' (trouble)" in errors
+
+
+def test_all_means_the_tasks_methods_and_skips_those_that_cannot_download(
+    brackets, monkeypatch, caplog
+):
+    monkeypatch.syspath_prepend(PLUGIN)
+    import trouble
+
+    from fusekit.registry import Catalog, Plugin, installed
+
+    methods = Catalog("method")
+    for method in (trouble.Trouble, trouble.Offline, installed().methods["gfdf"]):
+        methods.add(method.name, method, Plugin("test"))
+    monkeypatch.setattr(installed(), "methods", methods)
+
+    everything = fusekit.run("all", brackets, metrics=["sd"])
+
+    assert (list(everything.methods), everything.failures) == (["trouble"], [])
+    assert "Skipped offline. No network." in caplog.text
+    assert fusekit.run("offline", brackets, metrics=["sd"]).failures

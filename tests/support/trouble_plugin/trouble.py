@@ -1,0 +1,49 @@
+"""A third party's plugin, installed by putting this folder on the path."""
+
+import os
+import signal
+import time
+from dataclasses import dataclass
+
+from fusekit import Fuser, hookimpl
+from fusekit.errors import DownloadError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trouble(Fuser):
+    """Average the sources, but misbehave on gray ones."""
+
+    name = "trouble"
+    how: str = "never"
+    log: str = ""
+
+    def fuse(self, stack):
+        if self.log:
+            with open(self.log, "a") as file:  # noqa: PTH123
+                print(os.getpid(), file=file)
+        if stack.shape[3] == 1 and not os.environ.get("BEHAVE"):
+            if self.how == "raise":
+                raise RuntimeError("out of cheese")
+            if self.how == "crash":
+                os.kill(os.getpid(), signal.SIGKILL)
+            if self.how == "hang":
+                time.sleep(1000)
+        return stack.mean(axis=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offline(Trouble):
+    name = "offline"
+
+    def prepare(self):
+        raise DownloadError("No network.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Impostor(Trouble):
+    name = "laplacian"
+
+
+@hookimpl
+def register_methods():
+    return [Trouble, Offline, Impostor]
