@@ -29,6 +29,7 @@ class DsiftEf(Fuser):
 
     This is the authors' method for static scenes, where only the sum of a descriptor's entries
     counts. As in their code, the frame of the image is an edge, and descriptors are off-centre.
+    A source that is black all over, on which that code fails, never wins.
 
     References
     ----------
@@ -63,7 +64,9 @@ def _winners_and_shares(stack: Stack) -> tuple[Image, Floats]:
 
     def decide(tile: Tile) -> None:
         grays = np.stack([gray(source[tile.window]) for source in stack])
-        activities = [_activity(g / (peak or 1)) for g, peak in zip(grays, peaks, strict=True)]
+        activities = [
+            _activity(g / peak) if peak else g - 1 for g, peak in zip(grays, peaks, strict=True)
+        ]
         winner = first_greatest(activities)
         exposed = ((grays > 0.1 * white) & (grays < 0.9 * white)) + _FLOOR
         share = np.take_along_axis(exposed, winner[None], axis=0)[0] / exposed.sum(axis=0)

@@ -28,7 +28,7 @@ class Gff(Fuser):
     """Blend a base and a detail layer, by maps of the most salient source that follow its edges.
 
     As in the authors' code, the guides are gray for colour sources too, and the weights are
-    rounded to eight bits.
+    rounded to eight bits. Ties go to the first source, unless it is black all over.
 
     Parameters
     ----------
@@ -76,11 +76,13 @@ def _guides_and_winners(stack: Stack) -> tuple[Image, Image]:
     """Return the grays, in the sources' dtype as ``rgb2gray`` has them, and the most salient."""
     guides, winners = np.empty(stack.shape[:3], stack.dtype), np.empty(stack.shape[1:3], np.uint16)
     half = 0.5 if stack.dtype.kind == "u" else 0
+    blacks = [source.max() == 0 for source in stack]
 
     def compare(tile: Tile) -> None:
         grays = np.array([gray(source[tile.window]) + half for source in stack], stack.dtype)
         guides[:, *tile.core] = grays[:, *tile.inside]
-        winners[tile.core] = first_greatest([_saliency(plane) for plane in grays])[tile.inside]
+        merits = [_saliency(plane) - black for plane, black in zip(grays, blacks, strict=True)]
+        winners[tile.core] = first_greatest(merits)[tile.inside]
 
     thread_map(compare, tiles(winners.shape, halo=_SALIENCY_RADIUS + 1))
     return guides, winners
