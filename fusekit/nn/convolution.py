@@ -1,6 +1,7 @@
 """Convolutions that give torch's results in fewer passes over memory, or fewer multiplications."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from typing import Any, Self
 
 import torch
@@ -37,8 +38,8 @@ class Conv(nn.Conv2d):
         return layer
 
     def forward(self, input: Tensor) -> Tensor:
-        is_dense = self.padding_mode == "zeros" and self.dilation == self.stride == (1, 1)
-        if input.is_cpu and is_dense and self.out_channels == 1:
+        is_plain = self.padding_mode == "zeros" and self.dilation == self.stride == (1, 1)
+        if input.is_cpu and is_plain and self.out_channels == 1:
             result = self._convolve_by_rows(input)
         else:
             result = super().forward(input)
@@ -50,6 +51,27 @@ class Conv(nn.Conv2d):
         side = self.kernel_size[0]
         result = rows.unfold(2, side, 1).diagonal(dim1=1, dim2=4).sum(dim=-1)[:, None]
         return result if self.bias is None else result + self.bias
+
+
+class SumOfConvs(nn.Module):
+    """A convolution of features joined along their channels, without the copy that joins them.
+
+    Parameters
+    ----------
+    width
+        How many of the kernel's inputs belong to each of the features.
+    """
+
+    def __init__(self, kernel: Tensor, bias: Tensor | None, width: int, **options: Any) -> None:
+        super().__init__()
+        self.parts = nn.ModuleList(
+            Conv.of(part, None if index else bias, **options)
+            for index, part in enumerate(kernel.split(width, dim=1))
+        )
+
+    def forward(self, features: Sequence[Tensor]) -> Tensor:
+        terms = (part(tensor) for part, tensor in zip(self.parts, features, strict=True))
+        return reduce(Tensor.add_, terms)
 
 
 class MergedConvs(nn.Module):
@@ -71,10 +93,10 @@ class MergedConvs(nn.Module):
         self.border, self.radius = outer.shape[-1] // 2, kernel.shape[-1] // 2
 
     def forward(self, input: Tensor) -> Tensor:
-        return redo_border(self.merged(input), self.in_turn, input, self.border, self.radius)
+        return _redo_border(self.merged(input), self.in_turn, input, self.border, self.radius)
 
 
-def redo_border(
+def _redo_border(
     result: Tensor, exact: Callable[[Tensor], Tensor], input: Tensor, width: int, radius: int
 ) -> Tensor:
     """Overwrite a frame of `width` pixels with ``exact(input)``, which is run on strips only."""

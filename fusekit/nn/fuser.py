@@ -60,6 +60,8 @@ class TorchFuser(Fuser):
         from fusekit.nn.device import as_tensor, inference, resolve_device
 
         network, device = self.network(), resolve_device(self.device)
+        if stack.dtype == "float64":  # No network takes it, and MPS cannot even hold it.
+            stack = stack.astype("float32")
         with inference(device, self.precision):
             fused = self.infer(network, as_tensor(stack, device).permute(0, 3, 1, 2))
             return fused.permute(1, 2, 0).float().cpu().numpy()

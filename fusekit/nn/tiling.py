@@ -61,13 +61,7 @@ def map_tiles(
     return _assemble(outputs, windows, len(images))
 
 
-def map_tiles_in_stages(
-    function: Callable[[Tensor], Stages],
-    image: Tensor,
-    radius: int,
-    *,
-    cpu_side: int = _CPU_TILE_SIDE,
-) -> Tensor:
+def map_tiles_in_stages(function: Callable[[Tensor], Stages], image: Tensor, radius: int) -> Tensor:
     """Tile a network that has instance norm, channel attention or other whole-image means.
 
     The tiles advance together from one such mean to the next. Where their features would not fit
@@ -79,7 +73,7 @@ def map_tiles_in_stages(
         A generator function of a 1×C×H×W tile. It yields a tuple of 1×C×H×W features, is sent
         their 1×C×1×1 means over the whole `image`, and in the end returns its output.
     """
-    windows, pixels = _windows(image, radius, 1, cpu_side), math.prod(image.shape[-2:])
+    windows, pixels = _windows(image, radius, 1, _CPU_TILE_SIDE), math.prod(image.shape[-2:])
     means: list[list[Tensor]] = []
     paused: dict[int, Stages] = {}
 
@@ -104,14 +98,14 @@ def map_tiles_in_stages(
             if isinstance(reached := advance(index), Tensor):
                 outputs.append(reached)
             else:
-                sums.append([_channel_sums(features[..., y.keep, x.keep]) for features in reached])
+                sums.append([channel_sums(features[..., y.keep, x.keep]) for features in reached])
         if outputs:
             return _assemble(iter(outputs), windows, 1)
         means.append([torch.stack(parts).sum(dim=0) / pixels for parts in zip(*sums, strict=True)])
 
 
-def _channel_sums(features: Tensor) -> Tensor:
-    """Add whole rows first, which is vectorised in any memory layout."""
+def channel_sums(features: Tensor) -> Tensor:
+    """Sum N×C×H×W to N×C×1×1 in float32, rows first, which is fast in any memory layout."""
     return features.sum(dim=-2, keepdim=True, dtype=torch.float32).sum(dim=-1, keepdim=True)
 
 

@@ -62,7 +62,9 @@ class MMFNetRecipe(Recipe):
         matte = random_mattes(self.crop, dice)
         near, far, truth, guidance = matte_scene(front, matte, back, Defocus.draw(dice))
 
-        pairs = torch.cat([near, far], dim=1)
+        alike = dice.chance(0.1, 1, 1, 1)  # Where the sources agree, there is nothing to repair.
+        pairs = torch.where(alike, truth.repeat(1, 2, 1, 1), torch.cat([near, far], dim=1))
+        guidance = guidance.masked_fill(alike, 0.5)
         noise = sensor_noise(pairs, dice)
         pairs = to_8_bits(pairs + noise)
         truth = to_8_bits(truth + noise[:, 3:].lerp(noise[:, :3], matte))

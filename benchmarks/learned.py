@@ -1,0 +1,77 @@
+"""Time each learned baseline beside its plain eager float32 form, and print a Markdown table.
+
+Run it as ``python benchmarks/learned.py [METHOD]...``. It fetches the authors' weights. Times are
+CPU seconds on one thread for a whole fusion of a colour pair: the least of several turns, in
+which the two forms alternate.
+"""
+
+import argparse
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = "1"  # Before torch and NumPy load.
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+
+import cv2
+import numpy as np
+import skimage.data
+
+import cases
+import fusekit
+from fusekit.image.arrays import Image
+from fusekit_learned.plugin import register_methods
+from learned_plain import plain_form
+
+METHODS = {method.name: method for method in register_methods()}
+PAIRS = {"exposure": cases.exposure_pair, "focus": cases.focus_pair}
+
+
+def measure(name: str, scene: Image, turns: int) -> tuple[float, float, Image]:
+    """Return the plain form's time, ours, and the difference between the results."""
+    task = METHODS[name].tasks[0]
+    sources, _ = PAIRS[task](scene)
+    forms: list[Callable[[], Image]] = [
+        lambda: plain_form(name, task)(np.stack(sources)),
+        lambda: fusekit.fuse(sources, name, task, device="cpu"),
+    ]
+    plain, ours = (form() for form in forms)  # Also loads the weights and compiles the kernels.
+    times = np.min([[cpu_seconds(form) for form in forms] for _ in range(turns)], axis=0)
+    return *times, cv2.absdiff(plain, ours)
+
+
+def cpu_seconds(function: Callable[[], object]) -> float:
+    start = time.process_time()
+    function()
+    return time.process_time() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("methods", nargs="*", default=list(METHODS), metavar="METHOD")
+    parser.add_argument("--size", type=int, nargs=2, default=(768, 512), metavar=("W", "H"))
+    parser.add_argument("--turns", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.methods) - set(METHODS):
+        parser.error(f"There is no {min(unknown)}. The methods are {', '.join(METHODS)}.")
+
+    cv2.setNumThreads(1)
+    scene = cv2.resize(skimage.data.coffee(), arguments.size, interpolation=cv2.INTER_CUBIC)
+    print("| method | plain, s | fusekit, s | speed-up | values more than 1 level apart |")
+    print("| --- | ---: | ---: | ---: | ---: |")
+    gains = []
+    for name in arguments.methods:
+        plain, ours, difference = measure(name, scene, arguments.turns)
+        gains.append(plain / ours)
+        apart = np.mean(difference > 1)
+        print(
+            f"| `{name}` | {plain:.3f} | {ours:.3f} | {gains[-1]:.2f} | {apart:.3%} |", flush=True
+        )
+    print(f"| geometric mean | | | {statistics.geometric_mean(gains):.2f} | |")
+
+
+if __name__ == "__main__":
+    main()

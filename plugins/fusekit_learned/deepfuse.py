@@ -1,0 +1,79 @@
+"""DeepFuse: the first unsupervised network for exposure pairs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from fusekit.filters.borders import Floats
+from fusekit.fuser import Stack, Task
+from fusekit.image.arrays import Image
+from fusekit_learned.levels import (
+    StretchingFuser,
+    min_max,
+    round_half_up,
+    studio_chroma,
+    studio_luma,
+    to_rgb,
+)
+from fusekit_learned.weights import Release
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fusekit_learned.networks.deepfuse import Network
+
+RELEASE = Release(
+    "KRamPrabhakar/DeepFuse",
+    "31c226f807957a7c356391854c6d80586e872166",
+    "DF_model_Epoch99.npz",
+    "dd6ad74ad6bb91ea083febf49a5ab2af888416e6a3a1ec4b7af07920fdd9b91a",
+)
+_CLIPPED_SHARE = 0.01
+_STUDIO_BLACK, _STUDIO_STEPS, _STEP = 16, 219, 1.164384
+_TO_RGB = [[1, 0, 1.596027], [1, -0.391762, -0.812968], [1, 2.017232, 0]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeepFuse(StretchingFuser):
+    """Add the features of two exposures' luma, and decode the sum.
+
+    As in the release, the darkest and the brightest 1% of the result are clipped, and the zero
+    padding leaves marks along the border.
+
+    References
+    ----------
+    K. R. Prabhakar, V. S. Srikar, R. V. Babu, "DeepFuse: A deep unsupervised approach for exposure
+    fusion with extreme exposure image pairs", ICCV 2017.
+    """
+
+    name: ClassVar[str] = "deepfuse"
+    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    licence: ClassVar[str] = "For research only, and no commercial use."
+
+    def load_network(self) -> Network:
+        from fusekit_learned.networks.deepfuse import Network
+
+        return Network(RELEASE.fetch())
+
+    def luma(self, pair: Stack) -> Floats:
+        return studio_luma(pair)
+
+    def infer(self, network: Network, stack: Tensor) -> Tensor:
+        return network.forward_in_tiles(stack.transpose(0, 1))[0]
+
+    def stretch(self, output: Floats) -> Image:
+        """Clip both tails, and round to the 220 levels of studio range."""
+        levels = min_max(output)
+        shares = np.bincount(levels.ravel()).cumsum() / levels.size
+        low, high = np.argmax(shares > _CLIPPED_SHARE), np.argmax(shares >= 1 - _CLIPPED_SHARE)
+        ramp = np.arange(256) / 255  # As in MATLAB. The scale decides which way exact halves go.
+        if low < high:
+            ramp = ((ramp - ramp[low]) / (ramp[high] - ramp[low])).clip(0, 1)
+        steps = round_half_up(_STUDIO_BLACK + _STUDIO_STEPS * ramp) - _STUDIO_BLACK
+        return (_STEP / 255 * steps)[levels]
+
+    def colorize(self, luma: Image, pair: Stack) -> Image:
+        return to_rgb(_TO_RGB, 255 * luma, round_half_up(studio_chroma(pair)))

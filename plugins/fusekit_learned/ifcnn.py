@@ -1,0 +1,128 @@
+"""IFCNN: a general fusion network, in the authors' settings for focus and for exposure."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from fusekit.filters.borders import Floats
+from fusekit.filters.planes import to_planes
+from fusekit.filters.tiles import Region, fill_by_tiles
+from fusekit.fuser import Stack, Task
+from fusekit.image.arrays import Image
+from fusekit.image.color import fuse_chroma
+from fusekit.nn.fuser import TorchFuser
+from fusekit_learned.levels import to_rgb
+from fusekit_learned.weights import NO_LICENCE, Release
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fusekit_learned.networks.ifcnn import Network
+
+_ORIGIN = "uzeful/IFCNN", "8fe59c2b1553e52acc793986208ca479d134a8da"
+MAX_RELEASE = Release(
+    *_ORIGIN,
+    "Code/snapshots/IFCNN-MAX.pth",
+    "6022b44c88a2f0367ba9b08fcdf0d663745d9a966fca0ee1f41867797b6ff53f",
+)
+MEAN_RELEASE = Release(
+    *_ORIGIN,
+    "Code/snapshots/IFCNN-MEAN.pth",
+    "fd2ee9361f1d428fc9749e28e8a2c5c5ef6ce6528ab6f5ad8ef5def42e7ffa4b",
+)
+_IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_TO_RGB = [[1, 0, 1.403], [1, -0.344, -0.714], [1, 1.773, 0]]
+_STUDIO_RANGE = (16 + 219 * np.arange(256) // 255).astype(np.uint8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _IFCNN(TorchFuser):
+    licence: ClassVar[str] = NO_LICENCE
+    downloads: ClassVar[bool] = True
+
+    def infer(self, network: Network, stack: Tensor) -> Tensor:
+        return network.forward_in_tiles(stack[None])[0]
+
+    def fuse(self, stack: Stack) -> Image:
+        """The network always answers in RGB. The authors round that down, and then make it gray."""
+        import cv2
+
+        fused = self.run_network(stack)
+        if stack.dtype == np.uint8:
+            fused = np.multiply(fused, 255, out=fused).clip(0, 255, out=fused).astype(np.uint8)
+        return fused if stack.shape[3] == 3 else cv2.cvtColor(fused, cv2.COLOR_RGB2GRAY)
+
+
+@dataclass(frozen=True, kw_only=True)
+class IFCNNMax(_IFCNN):
+    """Decode the largest of the sources' features.
+
+    References
+    ----------
+    Y. Zhang, Y. Liu, P. Sun, H. Yan, X. Zhao, L. Zhang, "IFCNN: A general image fusion framework
+    based on convolutional neural network", Information Fusion 54, 2020.
+    """
+
+    name: ClassVar[str] = "ifcnn_max"
+    tasks: ClassVar[tuple[Task, ...]] = ("focus",)
+    samples: ClassVar[None] = None
+
+    def load_network(self) -> Network:
+        from fusekit_learned.networks.ifcnn import Network
+
+        return Network(MAX_RELEASE.fetch(), "max", _IMAGENET_MEAN, _IMAGENET_DEVIATION)
+
+
+@dataclass(frozen=True, kw_only=True)
+class IFCNNMean(_IFCNN):
+    """Decode the mean of the sources' luma features, and enhance the contrast.
+
+    The paper is that of `IFCNNMax`.
+
+    Parameters
+    ----------
+    enhance
+        Squeeze the luma into 16..235 and apply CLAHE, as the authors' exposure script does. The
+        IFCNN scores in the TransMEF paper are without this.
+    """
+
+    name: ClassVar[str] = "ifcnn_mean"
+    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    samples: ClassVar[type[np.uint8]] = np.uint8
+    min_side: ClassVar[int] = 16  # CLAHE turns its 8×8 tiles white if they are single pixels.
+    enhance: bool = True
+
+    def load_network(self) -> Network:
+        from fusekit_learned.networks.ifcnn import Network
+
+        return Network(MEAN_RELEASE.fetch(), "mean", (0, 0, 0), (1, 1, 1))
+
+    def fuse(self, stack: Stack) -> Image:
+        if stack.shape[3] == 1:
+            return self._fuse_luma(stack)
+        ycbcr = np.stack([_pillow_ycbcr(source) for source in stack])
+        luma = self._fuse_luma(ycbcr[..., :1])
+
+        def colorize(part: Region) -> Image:
+            chromas: Floats = to_planes(ycbcr[:, *part, 1:]) - 128
+            return to_rgb(_TO_RGB, luma[part], np.floor(fuse_chroma(chromas)))
+
+        return fill_by_tiles(np.empty_like(stack[0]), colorize, 0)
+
+    def _fuse_luma(self, lumas: Stack) -> Image:
+        import cv2
+
+        luma = super().fuse(lumas)
+        if not self.enhance:
+            return luma
+        return cv2.createCLAHE(clipLimit=2, tileGridSize=(8, 8)).apply(_STUDIO_RANGE[luma])
+
+
+def _pillow_ycbcr(image: Image) -> Image:
+    """Pillow rounds in a way of its own, which the authors' results have."""
+    from PIL import Image as Pillow
+
+    return np.asarray(Pillow.fromarray(image).convert("YCbCr"))

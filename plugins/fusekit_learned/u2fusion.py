@@ -1,0 +1,77 @@
+"""U2Fusion: one densely connected network for every fusion task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+
+from fusekit.filters.borders import Floats
+from fusekit.fuser import Stack
+from fusekit.image.arrays import Image, convert
+from fusekit_learned.levels import (
+    StretchingFuser,
+    min_max,
+    studio_chroma,
+    studio_to_rgb,
+    weigh_channels,
+)
+from fusekit_learned.weights import NO_LICENCE, Release
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fusekit_learned.networks.u2fusion import Network
+
+RELEASE = Release(
+    "hanna-xu/U2Fusion",
+    "0a5882140df67b3e0b588e1f2233e18cf944f1a4",
+    "model/model.ckpt.data-00000-of-00001",
+    "e50cada8d4ec92f2577ad5db5d212fba521dffb35d04e00a20364b43512c64c8",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class U2Fusion(StretchingFuser):
+    """Fuse the luma with one dense network that was trained for several tasks.
+
+    The order of the sources matters. As in the release, a colour result reads the full-range luma
+    as studio range, which raises its contrast.
+
+    Parameters
+    ----------
+    scaling
+        The release divides the output by its maximum. Until November 2023 it stretched it from
+        minimum to maximum, so older published scores probably rest on ``min_max``.
+
+    References
+    ----------
+    H. Xu, J. Ma, J. Jiang, X. Guo, H. Ling, "U2Fusion: A unified unsupervised image fusion
+    network", IEEE TPAMI 44(1), 2022.
+    """
+
+    name: ClassVar[str] = "u2fusion"
+    min_side: ClassVar[int] = 2
+    licence: ClassVar[str] = NO_LICENCE
+    scaling: Literal["max", "min_max"] = "max"
+
+    def load_network(self) -> Network:
+        from fusekit_learned.networks.u2fusion import Network
+
+        return Network(RELEASE.fetch())
+
+    def luma(self, pair: Stack) -> Floats:
+        is_gray = pair.shape[3] == 1
+        return weigh_channels(pair, [1] if is_gray else [0.299, 0.587, 0.114]) / 255
+
+    def infer(self, network: Network, stack: Tensor) -> Tensor:
+        return network.forward_in_tiles(stack.transpose(0, 1))[0]
+
+    def stretch(self, output: Floats) -> Image:
+        if self.scaling == "min_max":
+            return min_max(output)
+        return convert(output / output.max(), np.uint8)
+
+    def colorize(self, luma: Image, pair: Stack) -> Image:
+        return studio_to_rgb(luma, studio_chroma(pair))
