@@ -1,5 +1,7 @@
 """The Metric interface, and the decorator that turns a formula into a metric."""
 
+from __future__ import annotations
+
 import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence

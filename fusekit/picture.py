@@ -16,7 +16,7 @@ Color: TypeAlias = Literal["channels", "gray", "side_by_side"]
 
 Value = TypeVar("Value")
 
-MEMO_BYTES = 256 << 20
+MEMO_BYTES = 192 << 20
 """The most that one picture remembers, together with the pictures derived from it."""
 
 # The weights of MATLAB's rgb2gray, on which published scores rest.

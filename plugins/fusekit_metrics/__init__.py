@@ -8,6 +8,8 @@
 {'en': 8.0, 'nmi': 2.0}
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from difflib import get_close_matches
 

@@ -1,7 +1,9 @@
 """Metrics that weigh spatial frequencies by the eye's sensitivity to them."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import inf
+from typing import TypeAlias
 
 import numpy as np
 import scipy
@@ -11,12 +13,14 @@ from fusekit.picture import Picture
 
 from ._gradients import sobel
 from ._histograms import stretched
-from ._tiles import Floats, window_map, window_mean
+from ._tiles import Floats, bands, window_map, window_mean
 from ._windows import Window, bell
 
 # These follow the normal density, and are not rescaled to sum to 1.
 _CENTRE, _SURROUND = (Window(bell(31, sigma) / (sigma * np.sqrt(2 * np.pi))) for sigma in (2, 4))
 _BLOCK = 16
+
+_Sensitivity: TypeAlias = Callable[[Floats], Floats]
 
 
 @metric(better="higher", bounds=(0, 1), min_side=2, citation="Chen and Blum 2009")
@@ -42,11 +46,16 @@ def qcv(fused: Picture, sources: Sequence[Picture]) -> float:
     The sensitivity curve has 0.144 where Mannos and Sakrison's is usually printed with 0.114,
     because published scores were computed that way.
     """
-    result = _perceived(fused)
+
+    def squared_error(original: Floats, result: Floats) -> Floats:
+        return _block_sums((original - result) ** 2)
+
+    perceived = _perceived(fused)
     error = weight = np.float64(0)
     for source in sources:
+        pair = [source.cached(_perceived), perceived]
         # A partial block at the border is divided by the full area too.
-        distortion = _block_sums((source.cached(_perceived) - result) ** 2) / _BLOCK**2
+        distortion = window_map(squared_error, pair, side=1, step=_BLOCK) / _BLOCK**2
         salience = source.cached(_block_salience)
         error += (salience * distortion).sum()
         weight += salience.sum()
@@ -58,8 +67,8 @@ def _masked_contrast(picture: Picture) -> Floats:
         contrast = abs(_CENTRE.blur(cut) / _SURROUND.blur(cut) - 1)
         return contrast * contrast**2 / (contrast**2 + 1e-4)
 
-    seen = _filtered(picture, _difference_of_gaussians)
-    return window_map(masked, np.pad(seen, _CENTRE.side // 2), _CENTRE.side)
+    seen = _filtered(picture, _difference_of_gaussians, margin=_CENTRE.side // 2)
+    return window_map(masked, [seen], _CENTRE.side)
 
 
 def _perceived(picture: Picture) -> Floats:
@@ -67,11 +76,11 @@ def _perceived(picture: Picture) -> Floats:
 
 
 def _block_salience(picture: Picture) -> Floats:
-    def fifth_power(cut: Floats) -> Floats:
+    def fifth_powers(cut: Floats) -> Floats:
         strength = sobel(cut).strength
-        return strength * (strength**2) ** 2
+        return _block_sums(strength * (strength**2) ** 2)
 
-    return _block_sums(window_map(fifth_power, np.pad(picture.cached(stretched), 1), side=3))
+    return window_map(fifth_powers, [np.pad(picture.cached(stretched), 1)], side=3, step=_BLOCK)
 
 
 def _block_sums(values: Floats) -> Floats:
@@ -90,13 +99,29 @@ def _mannos_sakrison(cycles: Floats) -> Floats:
     return 2.6 * (0.0192 + frequency) * np.exp(-(frequency**1.1))
 
 
-def _filtered(picture: Picture, sensitivity: Callable[[Floats], Floats]) -> Floats:
-    """Stretch a picture, and weigh its frequencies by a function of their cycles per image."""
-    rows, columns = picture.pixels.shape
-    spectrum = scipy.fft.rfft2(picture.cached(stretched))
-    # The lower half of the spectrum mirrors the frequencies of the upper half.
-    down, across = np.ogrid[: rows // 2 + 1, : columns // 2 + 1]
-    gains = sensitivity(np.sqrt(down**2 + across**2))
-    spectrum[: len(gains)] *= gains
-    spectrum[len(gains) :] *= gains[rows - len(gains) : 0 : -1]
-    return scipy.fft.irfft2(spectrum, (rows, columns), overwrite_x=True)
+def _filtered(picture: Picture, sensitivity: _Sensitivity, margin: int = 0) -> Floats:
+    """Stretch a picture, weigh its frequencies by their cycles per image, and add a zero margin.
+
+    Rows are transformed in bands and columns in place, which spares two copies of the image.
+    """
+    pixels = picture.cached(stretched)
+    rows, columns = pixels.shape
+    spectrum = np.empty((rows, columns // 2 + 1), np.complex128)
+    for band in bands(pixels.shape):
+        spectrum[band] = scipy.fft.rfft(pixels[band])
+    spectrum = scipy.fft.fft(spectrum, axis=0, overwrite_x=True)
+    for band in bands(spectrum.shape):
+        spectrum[band] *= _gains(sensitivity, spectrum.shape, band.start, band.stop)
+    spectrum = scipy.fft.ifft(spectrum, axis=0, overwrite_x=True)
+    result = np.zeros((rows + 2 * margin, columns + 2 * margin))
+    inside = result[margin:, margin : margin + columns]
+    for band in bands(pixels.shape):
+        inside[band] = scipy.fft.irfft(spectrum[band], columns)
+    return result
+
+
+@lru_cache(maxsize=64)
+def _gains(sensitivity: _Sensitivity, shape: tuple[int, int], top: int, bottom: int) -> Floats:
+    """Return the gain of each bin in a band of rows of a real Fourier transform."""
+    rows, across = np.ogrid[top:bottom, : shape[1]]
+    return sensitivity(np.sqrt(np.minimum(rows, shape[0] - rows) ** 2 + across**2))

@@ -57,27 +57,33 @@ def _window_cells(plane: Plane) -> list[Plane]:
 
 def _edge_patterns(picture: Picture) -> Plane:
     """Return each window of the edge map as a number with one bit for each cell."""
-    patterns = np.zeros(window_counts(picture.pixels, 3), np.uint16)
-    for bit, cell in enumerate(_window_cells(_thinned_edges(picture.pixels))):
-        patterns += cell * np.uint16(1 << bit)
+    cells = _window_cells(_thinned_edges(picture.pixels))
+    patterns = np.zeros(cells[0].shape, np.uint16)
+    for band in bands(patterns.shape):
+        for bit, cell in enumerate(cells):
+            patterns[band] += cell[band] * np.uint16(1 << bit)
     return patterns
 
 
 def _thinned_edges(pixels: Plane) -> Plane:
     """Mark strong gradients that peak along their main axis, as MATLAB's `edge` does."""
 
-    def tagged_power(cut: Floats) -> Floats:
-        """Return four times the squared strength, plus 1 if it may peak across and 2 if down."""
+    def total_power(cut: Floats) -> float:
         dx, dy, _ = sobel(cut)
-        across, down = dx**2, dy**2
-        return 4 * (across + down) + (across >= down) + 2 * (down >= across)
+        return (dx * dx + dy * dy).sum()
 
-    tagged = window_map(tagged_power, np.pad(pixels, 1, "edge"), side=3, dtype=np.int32)
-    power = tagged >> 2
-    around = np.pad(power, 1, constant_values=-1)
-    across = (tagged & 1 > 0) & (around[1:-1, :-2] <= power) & (power > around[1:-1, 2:])
-    down = (tagged & 2 > 0) & (around[:-2, 1:-1] <= power) & (power > around[2:, 1:-1])
-    return (power > 4 * int(power.sum(dtype=np.int64)) // power.size) & (across | down)
+    def ridges(cut: Floats, inside: Floats) -> Plane:
+        dx, dy, _ = sobel(cut)
+        across, down = dx * dx, dy * dy
+        around = (across + down) * inside[1:-1, 1:-1]  # A neighbour outside the image never wins.
+        power, lean = around[1:-1, 1:-1], (across - down)[1:-1, 1:-1]
+        peaks_across = (lean >= 0) & (around[1:-1, :-2] <= power) & (power > around[1:-1, 2:])
+        peaks_down = (lean <= 0) & (around[:-2, 1:-1] <= power) & (power > around[2:, 1:-1])
+        return (power > threshold) & (peaks_across | peaks_down)
+
+    extended, inside = np.pad(pixels, 2, "edge"), np.pad(np.ones(pixels.shape, bool), 2)
+    threshold = 4 * window_mean(total_power, [extended[1:-1, 1:-1]], side=3)
+    return window_map(ridges, [extended, inside], side=5, dtype=bool)
 
 
 def _wavelet_map(picture: Picture) -> Floats:

@@ -53,11 +53,13 @@ def _angular(shape: tuple[int, ...], span: tuple[int, int], angle: float) -> Flo
     return np.exp(np.minimum(turn, 2 * np.pi - turn) ** 2 * (-0.5 / (np.pi / 7.2) ** 2))
 
 
+@lru_cache
 def _axis(length: int) -> Plane:
     """Return frequencies that reach ±0.5 for odd lengths too."""
     return np.fft.fftfreq(length, (length - length % 2) / length)
 
 
+@lru_cache
 def _low_pass_axis(length: int) -> Plane:
     """Return frequencies that are one bin off for odd lengths, as in the reference code."""
     return np.roll(np.fft.fftfreq(length), -(length % 2))

@@ -70,16 +70,18 @@ def _sums_over_orientations(pixels: Plane) -> Floats:
     from ._phase_kernels import add_orientation, apply_filters, local_energy
 
     rows, columns = pixels.shape
+    # These come first, so that their temporaries are gone before the large arrays exist.
+    gains = [noise_gain(pixels.shape, angle) for angle in ORIENTATIONS]
     # The filters ignore the offset. Without it, a flat image has no rounding noise to score.
     spectrum = scipy.fft.fft2(pixels - pixels.min(), norm="forward")
     responses = np.empty((SCALES, rows, columns + _SPARE_COLUMNS), np.complex128)
     sums = np.zeros((5, rows, columns))
-    for angle in ORIENTATIONS:
+    for angle, gain in zip(ORIENTATIONS, gains, strict=True):
         for band, radial, angular in filter_bands(pixels.shape, angle):
             apply_filters(spectrum, band.start, radial, angular, responses)
         for response in responses[..., :columns]:
             _invert_in_place(response)
-        threshold = _noise_threshold(responses, pixels.shape, angle)
+        threshold = _noise_threshold(responses, pixels.shape, gain)
         for band in bands(pixels.shape):
             terms = np.empty((3, *pixels[band].shape))
             local_energy(responses, band.start, _EPSILON, terms)
@@ -94,11 +96,10 @@ def _invert_in_place(spectrum: Plane) -> None:
         spectrum[:] = result
 
 
-def _noise_threshold(responses: Plane, shape: tuple[int, ...], angle: float) -> float:
+def _noise_threshold(responses: Plane, shape: tuple[int, ...], gain: float) -> float:
     """Estimate the energy that noise reaches, from the median response of the finest scale."""
     from ._phase_kernels import finest_power
 
-    gain = noise_gain(shape, angle)
     power = np.empty(shape)
     finest_power(responses, power)
     return _NOISE_LIMIT * np.sqrt(gain * _median(power.ravel()) / np.log(2))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Plane: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
-# Both are even, so that a tile's even rows and columns are the plane's too.
+# Multiples of 16, the largest step that `window_map` is given.
 _TILE_ROWS, _TILE_COLUMNS = 96, 256
 
 
@@ -23,11 +23,6 @@ class Tile(NamedTuple):
     left: int
     right: int
     side: int
-
-    @property
-    def positions(self) -> tuple[slice, slice]:
-        """Index this tile in a map that has one value for each window."""
-        return slice(self.top, self.bottom), slice(self.left, self.right)
 
     def cut(self, plane: Plane) -> Floats:
         """Copy the pixels that this tile's windows cover, from a plane or a stack of planes."""
@@ -60,12 +55,19 @@ def window_mean(totals: Callable[..., ArrayLike], planes: Sequence[Plane], side:
 
 
 def window_map(
-    values: Callable[[Floats], Plane], plane: Plane, side: int, dtype: type = np.float64
+    values: Callable[..., Plane],
+    planes: Sequence[Plane],
+    side: int,
+    *,
+    step: int = 1,
+    dtype: type = np.float64,
 ) -> Plane:
-    """Put together ``values(cut)``, which has one value for each window, over a plane's tiles."""
-    result: Plane = np.empty(window_counts(plane, side), dtype)
-    for tile in tiles(plane, side):
-        result[tile.positions] = values(tile.cut(plane))
+    """Put together ``values(*cuts)``, which has a value for every `step`-th window each way."""
+    shape = [-(-count // step) for count in window_counts(planes[0], side)]
+    result: Plane = np.empty(shape, dtype)
+    for tile in tiles(planes[0], side):
+        part = values(*map(tile.cut, planes))
+        result[tile.top // step :, tile.left // step :][: part.shape[0], : part.shape[1]] = part
     return result
 
 

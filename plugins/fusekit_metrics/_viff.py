@@ -8,7 +8,7 @@ import numpy as np
 from fusekit.metric import metric
 from fusekit.picture import Picture
 
-from ._tiles import Floats, tiles, window_counts, window_mean
+from ._tiles import Floats, window_map, window_mean
 from ._windows import Window, gaussian
 
 _WINDOWS = [Window(gaussian(side, side / 5)) for side in (17, 9, 5, 3)]
@@ -49,10 +49,8 @@ def _fidelity(pictures: Sequence[Picture], window: Window) -> float:
 
 def _decimated(picture: Picture, window: Window) -> Picture:
     """Blur, and keep the even rows and columns."""
-    rows, columns = window_counts(picture.pixels, window.side)
-    result = np.empty(((rows + 1) // 2, (columns + 1) // 2))
-    for tile in tiles(picture.pixels, window.side):
-        blurred = window.blur(tile.cut(picture.pixels), row_step=2)[:, ::2]
-        top, left = tile.top // 2, tile.left // 2
-        result[top : top + blurred.shape[0], left : left + blurred.shape[1]] = blurred
-    return picture.derive(result)
+
+    def reduced(cut: Floats) -> Floats:
+        return window.blur(cut, row_step=2)[:, ::2]
+
+    return picture.derive(window_map(reduced, [picture.pixels], window.side, step=2))
