@@ -14,6 +14,8 @@ from fusekit.image.arrays import Image
 SMALL_REGION = 0.01
 """A region below this share of the image goes to the source that surrounds it."""
 
+_ROUNDING_NOISE = 1e-4  # A weight a hair below 1 must not cost a whole level.
+
 
 def feathered_blend(
     pair: Stack,
@@ -42,7 +44,7 @@ def feathered_blend(
         mixed, others = to_planes(first), to_planes(second)
         mixed = others + weight * (mixed - others)
         if truncate and pair.dtype == np.uint8:
-            np.floor(mixed, out=mixed)
+            mixed = np.floor(mixed + _ROUNDING_NOISE)
         return from_planes(mixed, pair.dtype)
 
     return fill_by_tiles(np.empty_like(pair[0]), blend, reach)

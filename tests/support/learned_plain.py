@@ -162,14 +162,14 @@ def ifcnn_max(stack):
     return ifcnn(stack, state_of(MAX_RELEASE), "max", mean, deviation)
 
 
-def ifcnn_mean(stack):
+def ifcnn_mean(stack, enhance=True):
     is_gray = stack.shape[3] == 1
     if not is_gray:
         stack = np.stack([Image.fromarray(source).convert("YCbCr") for source in stack])
     luma = ifcnn(stack[..., :1], state_of(MEAN_RELEASE), "mean")
-    luma = cv2.createCLAHE(2, (8, 8)).apply(truncated(16 + 219 * luma.astype(int) // 255))[
-        ..., None
-    ]
+    if enhance:
+        luma = truncated(16 + 219 * luma.astype(int) // 255)
+        luma = cv2.createCLAHE(2, (8, 8)).apply(luma)[..., None]
     if is_gray:
         return luma
     return to_rgb(luma, np.floor(chroma(stack[..., 1:])), 1.403, (0.344, 0.714), 1.773)

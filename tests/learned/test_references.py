@@ -1,0 +1,89 @@
+"""The methods beside the authors' outputs, and beside their own plain forms."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from skimage import data
+
+import cases
+import fusekit
+from fusekit.methods import make_fuser
+from fusekit.nn import tiling
+from fusekit_learned.plugin import register_methods
+from learned_plain import plain_form
+
+METHODS = {method.name: method for method in register_methods()}
+FETCHED = [name for name, method in METHODS.items() if method.downloads]
+REFERENCES = [
+    pytest.param(name, path, id=f"{name}-{path.stem}")
+    for name in FETCHED
+    for path in sorted((Path(__file__).parents[1] / "golden" / "methods" / name).iterdir())
+]
+# These enlarge the steps of an 8-bit intermediate, which now and then rounds the other way.
+AMPLIFYING = {"ifcnn_mean", "pmgi", "deepfuse"}
+PAIRS = {"exposure": cases.exposure_pair, "focus": cases.focus_pair}
+
+
+@pytest.fixture(params=METHODS)
+def name(request):
+    if request.param in FETCHED:
+        request.getfixturevalue("mirror")
+    return request.param
+
+
+def assert_agrees(name, result, reference):
+    error = np.abs(np.atleast_3d(result).astype(int) - np.atleast_3d(reference))
+    assert error.max() <= (2 if name in AMPLIFYING and result.ndim == 3 else 1)
+    assert np.mean(error > 1) <= 0.001
+
+
+@pytest.mark.usefixtures("mirror")
+@pytest.mark.parametrize(("method", "path"), REFERENCES)
+def test_the_authors_outputs_are_reproduced(method, path):
+    sources, _ = cases.CASES[path.stem]()
+
+    result = fusekit.fuse(sources, method, path.stem.split("_")[0], device="cpu")
+
+    assert_agrees(method, result, np.asarray(Image.open(path)))
+
+
+@pytest.mark.parametrize("color", [False, True], ids=["gray", "color"])
+def test_tiled_and_folded_form_gives_the_plain_forms_image(name, color, monkeypatch):
+    monkeypatch.setattr(tiling, "_windows", _small_windows(tiling._windows))
+    task, scene = METHODS[name].tasks[-1], data.coffee()[90:251, 180:357]
+    sources, _ = PAIRS[task](scene if color else scene[..., 1])
+    # CLAHE triples a step here, so even a float64 network would be 3 levels from the plain form.
+    options = {"enhance": False} if name == "ifcnn_mean" else {}
+
+    result = fusekit.fuse(sources, name, task, device="cpu", **options)
+
+    stack = np.stack([np.atleast_3d(source) for source in sources])
+    assert_agrees(name, result, plain_form(name, task)(stack, **options))
+
+
+def _small_windows(windows):
+    return lambda images, radius, stride, _side: windows(images, radius, stride, 64)
+
+
+def test_a_network_makes_no_tensor_on_another_device(name):
+    network = (fuser := make_fuser(name, **_task(name))).load_network().to("meta")
+    shape = (1, 1) if name in ("sesf", "mefnet") else (2, 1)
+
+    with torch.inference_mode():
+        assert fuser.infer(network, torch.empty(*shape, 1700, 40, device="meta")).is_meta
+
+
+def _task(name):
+    return {"task": "focus"} if name == "pmgi" else {}
+
+
+def test_half_precision_stays_near_the_full(name):
+    task = METHODS[name].tasks[-1]
+    sources, _ = PAIRS[task](data.camera()[120:144, 220:244])
+
+    full, half = (fusekit.fuse(sources, name, task, precision=p) for p in ("float32", "float16"))
+
+    assert np.abs(full.astype(int) - half).mean() < 2
