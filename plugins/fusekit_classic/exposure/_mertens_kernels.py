@@ -7,7 +7,7 @@ from fusekit.image.arrays import Image
 from fusekit.jit import kernel
 
 f32 = np.float32
-Triple = tuple[np.float32, np.float32, np.float32]
+Triple = tuple[np.float32, ...]
 _FLOOR = f32(1e-12)  # Where no source has any merit, all count alike.
 
 

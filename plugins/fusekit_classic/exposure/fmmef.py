@@ -45,8 +45,7 @@ class Fmmef(Fuser):
         for _ in range(max(int(np.log2(min(stack[0].shape[:2]))) - 3, 2) - 1):
             scales.append(thread_map(_next_scale, scales[-1]))
 
-        whole = (slice(0, None), slice(0, None))
-        fused = _detail(scales[-1], whole, _PATCH_PIXELS)[0] + _base(scales[-1])
+        fused = _detail(scales[-1], np.s_[:, :], _PATCH_PIXELS)[0] + _base(scales[-1])
         for sources in reversed(scales[1:-1]):
             fused = _refine(fused, sources)
 
@@ -93,10 +92,8 @@ def _detail(sources: Sequence[Image], window: Region, patch_samples: int) -> Flo
 def _base(sources: Sequence[Floats]) -> Floats:
     """Average the coarsest patch means, by contrast and by distance from black and white."""
     planes = [source[..., 0] for source in sources]
-    weights = [
-        contrast(plane) * np.arctan(20 * np.minimum(plane, 1 - plane)) * (2 / np.pi) + _FLOOR
-        for plane in planes
-    ]
+    exposures = [np.arctan(20 * np.minimum(p, 1 - p).clip(0)) * (2 / np.pi) for p in planes]
+    weights = np.multiply([contrast(plane) for plane in planes], exposures) + _FLOOR
     means = [box_mean(plane, _RADIUS) for plane in planes]
     return box_mean(np.average(means, axis=0, weights=weights), _RADIUS)
 
@@ -106,6 +103,6 @@ def _enlarge(coarse: Floats, window: Region) -> Floats:
     height, width = (span.stop - span.start for span in window)
     samples = np.zeros((height, width), np.float32)
     samples[::2, ::2] = coarse[tuple(slice(s.start // 2, (s.stop + 1) // 2) for s in window)]
-    present = (np.float32(1) - np.arange(n, dtype=np.float32)[None] % 2 for n in (height, width))
-    down, across = (box_sum(line, _RADIUS) for line in present)
+    evens = (np.arange(length)[None] % 2 == 0 for length in (height, width))
+    down, across = (box_sum(even.astype(np.float32), _RADIUS) for even in evens)
     return box_sum(samples, _RADIUS) / (down.T * across)

@@ -64,10 +64,10 @@ class Mefopt(Fuser):
         Later steps overwrite the planes.
         """
         white = white_level(stack.dtype)
+        # One gray plane gets the gradient of three equal channels at once.
         step = self.step * (white / 255) ** 2 * stack.shape[3] / 3
-        targets = thread_map(
-            partial(_Target, stack, mean_levels(stack)), tiles(stack.shape[1:3], _SIDE)
-        )
+        target_of = partial(_Target, stack, mean_levels(stack))
+        targets = thread_map(target_of, tiles(stack.shape[1:3], halo=_SIDE))
         current = to_planes(Mertens().fuse(stack))
         unclipped, following, momentum = current.copy(), np.empty_like(current), 1.0
 
@@ -108,10 +108,8 @@ class _Target:
         count = len(planes) * _SIDE**2
         sources = [(to_planes(self.sources[k]), self.chosen == k) for k in self.in_use]
         mean, variance = patch_moments(planes, _SIDE)
-        products = sum(
-            patch_sums(channel_dot(planes, source), _SIDE) * its for source, its in sources
-        )
-        covariance = products / count - mean * self.mean
+        products = (patch_sums(channel_dot(planes, source), _SIDE) * its for source, its in sources)
+        covariance = sum(products) / count - mean * self.mean
 
         c1, c2 = (0.01 * self.white) ** 2, (0.03 * self.white) ** 2
         a1, b1 = 2 * mean * self.ideal_mean + c1, mean**2 + self.ideal_mean**2 + c1

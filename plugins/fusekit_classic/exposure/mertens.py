@@ -53,8 +53,7 @@ class Mertens(Fuser):
         from fusekit_classic.exposure._mertens_kernels import weigh_rows
 
         samples, white = source.reshape(len(source), -1), white_level(source.dtype)
-        gray, exponents = np.array(
-            [GRAY_WEIGHTS, (self.contrast, self.saturation, self.exposure)], np.float32
-        )
-        rows = partial(weigh_rows, samples, white, tuple(gray), tuple(exponents), out)
+        gray = tuple(map(np.float32, GRAY_WEIGHTS))
+        exponents = tuple(map(np.float32, (self.contrast, self.saturation, self.exposure)))
+        rows = partial(weigh_rows, samples, white, gray, exponents, out)
         over_rows(rows, len(source), 2 * source.size)

@@ -24,10 +24,8 @@ _NO_STRUCTURE = 1e-9  # A shorter mixture is rounding noise.
 def patch_moments(planes: Floats, side: int) -> tuple[Floats, Floats]:
     """Return the mean and variance of each patch of C×H×W planes: exact for whole numbers."""
     count = len(planes) * side**2
-    sums, squares = (
-        patch_sums(planes.sum(axis=0), side),
-        patch_sums(channel_dot(planes, planes), side),
-    )
+    sums = patch_sums(planes.sum(axis=0), side)
+    squares = patch_sums(channel_dot(planes, planes), side)
     return sums / count, np.maximum(count * squares - sums * sums, 0) / count**2
 
 

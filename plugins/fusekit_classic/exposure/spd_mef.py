@@ -99,18 +99,15 @@ def _consistent_patches(anchor: Image, source: Image) -> NDArray[np.bool_]:
         our_mean, our_variance = patch_moments(ours, _SIDE)
         their_mean, their_variance = patch_moments(theirs, _SIDE)
         covariance = patch_covariance(ours, theirs, our_mean * their_mean, _SIDE)
-        correlation = (covariance + _STABILISER) / (
-            np.sqrt(our_variance * their_variance) + _STABILISER
-        )
+        deviations = np.sqrt(our_variance * their_variance)
+        correlation = (covariance + _STABILISER) / (deviations + _STABILISER)
         alike[patches] = (correlation > _LEAST_CORRELATION) | _is_clipped(our_mean)
         anchor_means[patches] = our_mean
         anchor_levels[patches], source_levels[patches] = our_mean + 0.5, their_mean + 0.5
 
     thread_map(compare, (tile.core for tile in tiles(shape, halo=0)))
-    as_bright = (
-        np.abs(match_histogram(source_levels, anchor_levels) - anchor_means) <= _MEAN_TOLERANCE
-    )
-    return dilate(erode(alike, _DISK), _DISK) & as_bright
+    mismatch = np.abs(_match_histogram(source_levels, anchor_levels) - anchor_means)
+    return dilate(erode(alike, _DISK), _DISK) & (mismatch <= _MEAN_TOLERANCE)
 
 
 def _is_clipped(means: Floats) -> NDArray[np.bool_]:
@@ -119,11 +116,11 @@ def _is_clipped(means: Floats) -> NDArray[np.bool_]:
 
 def _match_channels(image: Image, model: Image) -> Image:
     channels = range(image.shape[2])
-    return np.dstack([match_histogram(image[..., c], model[..., c]) for c in channels])
+    return np.dstack([_match_histogram(image[..., c], model[..., c]) for c in channels])
 
 
-def match_histogram(plane: Image, model: Image) -> Image:
-    """Map 8-bit levels so that their histogram follows the model's, as MATLAB's ``histeq`` does."""
+def _match_histogram(plane: Image, model: Image) -> Image:
+    """Map 8-bit levels so that their histogram follows the model's."""
     counts, wanted = (np.bincount(image.ravel(), minlength=256) for image in (plane, model))
     slack = counts / 2
     slack[[0, -1]] = 0

@@ -60,16 +60,11 @@ class Gff(Fuser):
 
         for_bases, for_details = zip(*thread_map(weights, range(len(stack))), strict=True)
 
-        def blend_layers(window: Region) -> Image:
-            fused = np.zeros(np.roll(stack[0][window].shape, 1), np.float32)
+        def fuse_window(window: Region) -> Image:
             shares = _shares(for_bases, window), _shares(for_details, window)
-            for source, base_share, detail_share in zip(stack, *shares, strict=True):
-                for out, plane in zip(fused, to_planes(source[window], np.float32), strict=True):
-                    base = box_mean(plane, _BASE_RADIUS, "replicate")
-                    out += base_share * base + detail_share * (plane - base)
-            return from_planes(fused, stack.dtype)
+            return from_planes(_blend_layers(stack[:, *window], *shares), stack.dtype)
 
-        return fill_by_tiles(np.empty_like(stack[0]), blend_layers, _BASE_RADIUS)
+        return fill_by_tiles(np.empty_like(stack[0]), fuse_window, _BASE_RADIUS)
 
 
 def _guides_and_winners(stack: Stack) -> tuple[Image, Image]:
@@ -97,3 +92,14 @@ def _shares(weights: Sequence[Image], window: Region) -> Floats:
     shares += 255e-12
     shares /= shares.sum(axis=0)
     return shares
+
+
+def _blend_layers(stack: Stack, base_shares: Floats, detail_shares: Floats) -> Floats:
+    """Each layer's shares sum to 1, so only the differences from one source need blending."""
+    first = to_planes(stack[0], np.float32)
+    fused = first.copy()
+    for index in range(1, len(stack)):
+        for out, plane in zip(fused, to_planes(stack[index], np.float32) - first, strict=True):
+            base = box_mean(plane, _BASE_RADIUS, "replicate")
+            out += base_shares[index] * base + detail_shares[index] * (plane - base)
+    return fused
