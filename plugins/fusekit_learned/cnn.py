@@ -68,7 +68,8 @@ class CNN(FocusMapFuser, TorchFuser):
     def focus_scores(self, pair: Stack) -> Floats:
         """Return, for each pixel, the first source's mean score in the patches that cover it."""
         grays = np.stack([_unit_gray(source, np.float32) for source in pair])
-        scores, cells = self.run_network(grays[..., None])[..., 0], PATCH // STRIDE
+        scores = self.run_network(grays[..., None])[..., 0].astype(np.float64)
+        cells = PATCH // STRIDE
         means = spread(scores, cells) / spread(np.ones_like(scores), cells)
         return means.repeat(STRIDE, axis=1).repeat(STRIDE, axis=0)[: len(pair[0]), : pair.shape[2]]
 

@@ -95,8 +95,8 @@ def test_a_step_in_half_precision_has_finite_gradients(recipe):
 @pytest.mark.parametrize(
     ("method", "preset"),
     [
-        ("cnn", "cpu:widths=8,8,8,crop=24,batch=8,rate=0.003,steps=60"),
-        ("mmfnet", "cpu:boundary_blocks=0,crop=32,batch=4,rate=0.002,steps=200"),
+        ("cnn", "compact:widths=8,8,8,crop=24,batch=8,rate=0.003,steps=60"),
+        ("mmfnet", "compact:boundary_blocks=0,crop=32,batch=4,rate=0.002,steps=200"),
     ],
 )
 def test_a_short_training_learns_and_its_weights_beat_the_mean(cli, tmp_path, method, preset):

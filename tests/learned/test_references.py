@@ -82,7 +82,7 @@ def _task(name):
 
 def test_half_precision_stays_near_the_full(name):
     task = METHODS[name].tasks[-1]
-    sources, _ = PAIRS[task](data.camera()[120:144, 220:244])
+    sources, _ = PAIRS[task](data.camera()[100:164, 200:264])
 
     full, half = (fusekit.fuse(sources, name, task, precision=p) for p in ("float32", "float16"))
 

@@ -16,8 +16,8 @@ _RADIUS, _SLOPE = 13, 0.01
 class Network(nn.Module):
     """Maps two lumas, as channels, to their fusion times some positive factor.
 
-    It alone runs channels-first. The final stretch turns one differently rounded level into two
-    or three, so the sums are added in the order that the reference outputs have.
+    In float32 on a CPU it runs channels-first, to add its sums in the order that the reference
+    outputs have. The final stretch turns a level that rounds the other way into two or three.
     """
 
     def __init__(self, path: Path) -> None:
@@ -35,9 +35,10 @@ class Network(nn.Module):
 
 
 def _layers(kernels: Iterable[Tensor], features: Tensor) -> Tensor:
+    is_exact = features.is_cpu and not torch.is_autocast_enabled("cpu")
+    layout = torch.contiguous_format if is_exact else torch.preserve_format
     for kernel in kernels:
-        channels_first = kernel.clone(memory_format=torch.contiguous_format)
-        features = functional.conv2d(features, channels_first, padding="same")
+        features = functional.conv2d(features, kernel.clone(memory_format=layout), padding="same")
         functional.leaky_relu_(features, _SLOPE)
     return features
 

@@ -31,8 +31,8 @@ class CNNRecipe(Recipe):
     """
 
     name: ClassVar[str] = "cnn"
-    widths: tuple[PositiveInt, ...] = (32, 64, 128)
-    crop: Annotated[int, Between(PATCH)] = 64
+    widths: tuple[PositiveInt, ...] = (16, 32, 64)
+    crop: Annotated[int, Between(PATCH)] = 40
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,5 +68,8 @@ class CNNRecipe(Recipe):
         return {"first": first, "second": second, "first is sharper": outputs[:4].sigmoid()}
 
 
-_GPU = CNNRecipe(steps=8000, batch=32, rate=5e-4, warmup=0.03, clip=1, holdout=0.09, validations=8)
-PRESETS = {"gpu": _GPU, "cpu": replace(_GPU, widths=(16, 32, 64), crop=40, batch=16, steps=6000)}
+_COMPACT = CNNRecipe(
+    steps=6000, batch=16, rate=5e-4, warmup=0.03, clip=1, holdout=0.09, validations=8
+)
+_WIDE = replace(_COMPACT, widths=(64, 128, 256), crop=64, batch=32, rate=2e-4, steps=20_000)
+PRESETS = {"compact": _COMPACT, "wide": _WIDE}

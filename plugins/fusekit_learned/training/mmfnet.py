@@ -39,10 +39,10 @@ class MMFNetRecipe(Recipe):
 
     name: ClassVar[str] = "mmfnet"
     color: ClassVar[bool] = True
-    guidance_width: PositiveInt = 32
+    guidance_width: PositiveInt = 16
     boundary_width: PositiveInt = 16
     boundary_blocks: NonNegativeInt = 4
-    crop: Annotated[int, Between(32)] = 128
+    crop: Annotated[int, Between(32)] = 64
     guidance_loss: NonNegativeFloat = 0.2
 
     def build_network(self) -> Network:
@@ -98,7 +98,16 @@ def _psnr(images: Tensor, truth: Tensor) -> float:
     return float(-10 * (images - truth).square().mean().log10())
 
 
-_GPU = MMFNetRecipe(
-    steps=8000, batch=32, rate=1.5e-3, warmup=0.03, clip=1, holdout=0.1, validations=8
+_COMPACT = MMFNetRecipe(
+    steps=4000, batch=8, rate=1.5e-3, warmup=0.03, clip=1, holdout=0.1, validations=8
 )
-PRESETS = {"gpu": _GPU, "cpu": replace(_GPU, guidance_width=16, crop=64, batch=8, steps=4000)}
+_WIDE = replace(
+    _COMPACT,
+    guidance_width=64,
+    boundary_width=128,
+    boundary_blocks=16,
+    crop=256,
+    rate=1e-4,
+    steps=50_000,
+)
+PRESETS = {"compact": _COMPACT, "wide": _WIDE}
