@@ -10,14 +10,8 @@ import numpy as np
 from fusekit.filters.borders import Floats
 from fusekit.fuser import Stack, Task
 from fusekit.image.arrays import Image
-from fusekit_learned.levels import (
-    StretchingFuser,
-    min_max,
-    round_half_up,
-    studio_chroma,
-    studio_luma,
-    to_rgb,
-)
+from fusekit_learned.levels import round_half_up, studio_chroma, studio_luma, to_rgb
+from fusekit_learned.stretching import StretchingFuser, min_max
 from fusekit_learned.weights import Release
 
 if TYPE_CHECKING:

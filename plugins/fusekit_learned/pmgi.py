@@ -12,13 +12,8 @@ from fusekit.filters.borders import Floats
 from fusekit.fuser import Stack, Task
 from fusekit.image.arrays import Image
 from fusekit.image.color import fuse_chroma
-from fusekit_learned.levels import (
-    StretchingFuser,
-    min_max,
-    round_half_up,
-    studio_to_rgb,
-    weigh_channels,
-)
+from fusekit_learned.levels import round_half_up, studio_to_rgb, weigh_channels
+from fusekit_learned.stretching import StretchingFuser, min_max
 from fusekit_learned.weights import Release
 
 if TYPE_CHECKING:

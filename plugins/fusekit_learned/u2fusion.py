@@ -10,13 +10,8 @@ import numpy as np
 from fusekit.filters.borders import Floats
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, convert
-from fusekit_learned.levels import (
-    StretchingFuser,
-    min_max,
-    studio_chroma,
-    studio_to_rgb,
-    weigh_channels,
-)
+from fusekit_learned.levels import studio_chroma, studio_to_rgb, weigh_channels
+from fusekit_learned.stretching import StretchingFuser, min_max
 from fusekit_learned.weights import NO_LICENCE, Release
 
 if TYPE_CHECKING:

@@ -62,6 +62,5 @@ def _normalize(features: Tensor) -> Stages:
     """Instance norm and the activation, in place."""
     mean, mean_square = yield features, features.float().square()
     scale = ((mean_square - mean.square()).clamp_min(0) + _EPSILON).rsqrt()
-    return functional.leaky_relu_(
-        torch.addcmul(-mean * scale, features, scale, out=features), _SLOPE
-    )
+    torch.addcmul(-mean * scale, features, scale, out=features)
+    return functional.leaky_relu_(features, _SLOPE)
