@@ -13,7 +13,7 @@ from fusekit.image.sources import Source, load_sources
 from fusekit.methods import Method, in_setting, make_fuser
 from fusekit.pipeline import apply_fuser
 
-DEFAULT_METHODS: dict[Task, str] = {"exposure": "transmef", "focus": "dwt"}
+DEFAULT_METHODS: dict[Task, str] = {"exposure": "fmmef", "focus": "gfdf"}
 
 log = logging.getLogger(__name__)
 

@@ -18,8 +18,12 @@ from fusekit.picture import Color, Picture, planes
 Better: TypeAlias = Literal["higher", "lower", "zero"]
 """Which scores are better: high ones, low ones, or those nearest to zero."""
 
-Sources: TypeAlias = Literal["any", "pair", "none", "truth"]
-"""What the fused image is compared with: two or more sources, two, nothing, or a ground truth."""
+Sources: TypeAlias = Literal["any", "pair", "none", "truth", "map", "boundary"]
+"""What the fused image is compared with: two or more sources, two, nothing, or a ground truth.
+
+With "map", a method's focus map is compared with the true one instead. With "boundary", the fused
+image gets the ground truth and the true map.
+"""
 
 Formula: TypeAlias = Callable[[Picture, Sequence[Picture]], float]
 """The score of one plane of the fused image, given the same plane of each source."""
@@ -30,6 +34,8 @@ _SOURCE_COUNTS = {
     "pair": (2, 2, "exactly two sources"),
     "none": (0, math.inf, "any number of sources, which it ignores"),
     "truth": (1, 1, "the ground truth as its only source"),
+    "map": (1, 1, "the true focus map as its only source"),
+    "boundary": (2, 2, "the ground truth and the true focus map as its sources"),
 }
 
 _USAGE = """

@@ -37,7 +37,7 @@ def main(data: tuple[str, ...], steps: int, jobs: int, out: Path, train: bool, s
     folders = {name: out / name.replace(",", "").replace(" ", "-") for name in ABLATIONS}
 
     def train_one(name: str) -> None:
-        preset = f"compact:identity_start=false,validations=2,steps={steps},{ABLATIONS[name]}"
+        preset = f"compact:identity_channel=false,validations=2,steps={steps},{ABLATIONS[name]}"
         options = [f"--preset={preset}", f"--out={folders[name]}", *(f"--data={d}" for d in data)]
         subprocess.run([sys.executable, "-m", "fusekit", "train", "transmef", *options], check=True)
 

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from fusekit.fuser import FocusMapFuser, Fuser
+from fusekit.metric import Metric
 from fusekit.registry import Catalog, installed
 
 Row = dict[str, Any]
@@ -28,6 +29,11 @@ def _method(method: type[Fuser]) -> Row:
     }
 
 
+def _metric(metric: Metric) -> Row:
+    declared = _attributes("better", "sources", "min_side", "citation", "summary")
+    return {**declared(metric), "range": "{:g} to {:g}".format(*metric.bounds)}
+
+
 def _attributes(*names: str) -> Callable[[Any], Row]:
     return lambda entry: {name: getattr(entry, name) for name in names}
 
@@ -36,8 +42,8 @@ def _attributes(*names: str) -> Callable[[Any], Row]:
 _KINDS: dict[str, tuple[Callable[[Any], Row], list[str]]] = {
     "methods": (_method, ["name", "tasks", "summary"]),
     "metrics": (
-        _attributes("better", "sources", "min_side", "summary"),
-        ["name", "better", "sources", "summary"],
+        _metric,
+        ["name", "better", "range", "sources", "min_side", "citation", "summary"],
     ),
     "datasets": (_attributes("task", "summary"), ["name", "task", "summary"]),
     "suites": (_attributes("task", "metrics", "summary"), ["name", "task", "summary"]),
@@ -76,6 +82,7 @@ def _rows(kind: str) -> list[Row]:
 
 def _print(rows: list[Row], columns: list[str], indent: str) -> None:
     """Align the columns by hand: importing rich would double the time that listing takes."""
+    rows = [{column: column.upper() for column in columns}, *rows]
     lines = [[_text(row[column]) for column in columns] for row in rows]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     for line, row in zip(lines, rows, strict=True):

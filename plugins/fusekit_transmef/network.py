@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Annotated
 
@@ -62,16 +63,20 @@ class Network(nn.Module):
         """Decode the mean of the sources' features: N×K×H×W to N×1×H×W, in bounded memory."""
         return map_tiles(self._fuse_tiles, self._with_context(stacks), self.radius)
 
-    def start_as_identity(self) -> None:
-        """Carry the input through the first channel of every convolution, and ignore the rest.
+    def reserve_identity_channel(self) -> None:
+        """Carry the input through the first channel of every convolution, and never train that.
 
-        From a random start, most of a short training goes into learning to copy the picture.
+        The network starts by copying its input. From a random start, most of a short training goes
+        into learning that, and the noise of later steps keeps disturbing it.
         """
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and layer.bias is not None:
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-                nn.init.zeros_(layer.bias)
                 nn.init.dirac_(layer.weight[:1])
+                nn.init.zeros_(layer.bias)
+                # The output has only that channel: it adds what it learns to the copy.
+                layer.weight.register_hook(partial(_without_first, int(layer is self.output)))
+                layer.bias.register_hook(partial(_without_first, 0))
 
     def _with_context(self, planes: Tensor) -> Tensor:
         """Put the transformer's plane beside each plane: N×K×H×W to N×K×(1 or 2)×H×W."""
@@ -151,6 +156,12 @@ class _Layer(nn.Module):
         tokens = tokens + self.dropout(self.attention_out(heads.transpose(1, 2).flatten(2)))
         hidden = self.dropout(functional.gelu(self.mlp_in(self.mlp_norm(tokens))))
         return tokens + self.dropout(self.mlp_out(hidden))
+
+
+def _without_first(axis: int, gradient: Tensor) -> Tensor:
+    gradient = gradient.clone()
+    gradient.select(axis, 0).zero_()
+    return gradient
 
 
 def _blocks(channels: Sequence[int]) -> nn.Sequential:

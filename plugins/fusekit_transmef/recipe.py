@@ -31,8 +31,8 @@ class TransMEFRecipe(Recipe, Shape):
         Train on squares of this side, damaged at the same density. That suits a CPU.
     augment
         Turn, zoom and re-expose the photographs at random.
-    identity_start
-        Begin with a network that copies its input.
+    identity_channel
+        Reserve one channel of every convolution for a copy of the input.
     """
 
     name: ClassVar[str] = "transmef"
@@ -43,12 +43,12 @@ class TransMEFRecipe(Recipe, Shape):
     scrambled: Annotated[float, Between(0, 1)] = 0.0
     crop: Annotated[int, Between(32)] | None = None
     augment: bool = False
-    identity_start: bool = False
+    identity_channel: bool = False
 
     def build_network(self) -> Network:
         network = Network(self)
-        if self.identity_start:
-            network.start_as_identity()
+        if self.identity_channel:
+            network.reserve_identity_channel()
         return network
 
     def examples(self, photos: Tensor, dice: Dice) -> Examples:
@@ -91,6 +91,7 @@ _COMPACT = replace(
     dropout=0,
     steps=30_000,
     batch=8,
+    optimizer="muon",
     rate=1e-3,
     warmup=0.02,
     weight_decay=0,
@@ -99,6 +100,6 @@ _COMPACT = replace(
     validations=10,
     scrambled=0.5,
     augment=True,
-    identity_start=True,
+    identity_channel=True,
 )
 PRESETS = {"compact": _COMPACT, "paper": _PAPER, "release": _RELEASE}

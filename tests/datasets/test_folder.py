@@ -30,7 +30,7 @@ LAYOUTS = {
         {"507": "507_A.JPG 507_B.jpg", "Sky": "sKY_a.png Sky_B.png"},
     ),
     "scene folders": (
-        "hall/z10.jpg hall/z2.jpg hall/._z2.jpg hall/gt.png yard/dark.png yard/bright.png cover.png",
+        "hall/z10.jpg hall/z2.jpg hall/._z2.jpg hall/gt.png yard/dark.png yard/bright.png x.png",
         {"hall": "z2.jpg z10.jpg | gt.png", "yard": "bright.png dark.png"},
     ),
     "one stack": ("IMG_01.jpg IMG_02.jpg IMG_03.jpg", {"set": "IMG_01.jpg IMG_02.jpg IMG_03.jpg"}),
@@ -54,7 +54,8 @@ LAYOUTS = {
     ),
     "MFFW": (
         "MFFW/readme.txt MFFW/MFFW2_image/1/image1.tif MFFW/MFFW2_image/1/image2.tif "
-        "MFFW/MFFW2_image/1/image1.json MFFW/MFFW3_image/1/image1.png MFFW/MFFW3_image/1/image2.png",
+        "MFFW/MFFW2_image/1/image1.json MFFW/MFFW3_image/1/image1.png "
+        "MFFW/MFFW3_image/1/image2.png",
         {
             "MFFW2_image-1": "image1.tif image2.tif | image1.json",
             "MFFW3_image-1": "image1.png image2.png",

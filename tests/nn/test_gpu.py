@@ -39,7 +39,7 @@ def test_batched_tiles_agree_with_the_cpus_small_ones():
 def test_mixed_precision_training_learns(cli, tmp_path):
     for index in range(8):
         Image.fromarray(data.camera()[30 * index :, 20 * index :]).save(tmp_path / f"{index}.png")
-    preset = "compact:identity_start=false,size=64,validations=2,steps=60"
+    preset = "compact:identity_channel=false,size=64,validations=2,steps=60"
 
     cli("train", "transmef", "--data", tmp_path, "--preset", preset, "--out", tmp_path / "out")
 

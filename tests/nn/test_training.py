@@ -42,7 +42,7 @@ def arguments(photos, out, steps, options=""):
 
 
 def test_training_learns_and_leaves_weights_curves_and_pictures(cli, photos, tmp_path):
-    result = cli(*arguments(photos, tmp_path, 40, ",identity_start=false,rate=0.01"))
+    result = cli(*arguments(photos, tmp_path, 40, ",identity_channel=false,rate=0.01"))
 
     assert result.exit_code == 0, result.output
     with (tmp_path / "history.csv").open() as file:
@@ -83,7 +83,7 @@ def test_a_killed_training_resumes_to_the_same_weights(cli, photos, tmp_path):
 
 
 def test_two_processes_have_the_gradients_of_one_on_the_joined_batch(cli, photos, tmp_path):
-    options = ",identity_start=false,clip=none"
+    options = ",identity_channel=false,clip=none"
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     loopback = [
         "--rdzv-backend",

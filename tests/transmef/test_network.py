@@ -60,10 +60,10 @@ def test_each_group_of_patches_is_put_back_where_it_came_from():
     assert torch.equal(transformer.eval()(planes), planes)
 
 
-def test_the_identity_start_copies_its_input():
+def test_the_identity_channel_copies_its_input():
     network, planes = Network(SMALL), torch.rand(2, 1, 40, 33)
 
-    network.start_as_identity()
+    network.reserve_identity_channel()
 
     torch.testing.assert_close(network(planes), planes)
 

@@ -3,13 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from fusekit.nn.fuser import Precision
 from fusekit.nn.training.dice import Dice
+from fusekit.nn.training.muon import Muon
 from fusekit.options import (
     Between,
     NonNegativeFloat,
@@ -39,8 +40,8 @@ class Recipe(ABC):
         Photographs per step, over all processes together.
     size
         Every photograph is stretched to this many pixels a side.
-    rate, warmup, weight_decay
-        Adam's rate rises over the first `warmup` share of the steps, then falls along a cosine.
+    optimizer, rate, warmup, weight_decay
+        The rate rises over the first `warmup` share of the steps, then falls along a cosine.
     clip
         The largest norm of the gradient.
     holdout
@@ -58,6 +59,7 @@ class Recipe(ABC):
     epochs: PositiveInt = 1
     batch: PositiveInt = 8
     size: Annotated[int, Between(32)] = 256
+    optimizer: Literal["adam", "muon"] = "adam"
     rate: PositiveFloat = 1e-4
     warmup: Annotated[float, Between(0, 1)] = 0.0
     weight_decay: NonNegativeFloat = 0.0
@@ -91,6 +93,8 @@ class Recipe(ABC):
         return {}
 
     def build_optimizer(self, network: nn.Module) -> torch.optim.Optimizer:
+        if self.optimizer == "muon":
+            return Muon(network, self.rate, self.weight_decay)
         return torch.optim.Adam(
             network.parameters(), self.rate, weight_decay=self.weight_decay, fused=True
         )

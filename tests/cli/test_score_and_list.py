@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from cases import CASES
+from scenes import save
+
+
+@pytest.fixture
+def files(tmp_path):
+    sources, fused = CASES["exposure_triple"]()
+    return [save(tmp_path / f"{index}.png", image) for index, image in enumerate([fused, *sources])]
+
+
+def test_score_gives_the_reference_value_as_json(cli, files, golden):
+    reference = json.loads((golden / "metrics.json").read_text())["cases"]["exposure_triple"]
+
+    result = cli("score", *files, "--metric", "mef_ssim", "--json")
+
+    expected = reference["values"]["channels"]["mef_ssim"]
+    assert json.loads(result.stdout) == {"mef_ssim": pytest.approx(expected)}
+
+
+def test_a_metric_for_pairs_is_passed_over_unless_it_was_asked_for(cli, files):
+    assert "not applicable" in cli("score", *files).stdout
+
+    result = cli("score", *files, "--metric", "qy")
+
+    assert result.exit_code == 1
+    assert "qy takes exactly two sources" in result.stderr
+
+
+def test_undefined_and_infinite_scores_are_valid_json(cli, tmp_path):
+    black = save(tmp_path / "black.png", np.zeros((9, 9), np.uint8))
+
+    result = cli("score", black, black, black, "--metric", "cc", "--metric", "psnr", "--json")
+
+    assert json.loads(result.stdout, parse_constant=pytest.fail) == {"cc": None, "psnr": np.inf}
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("methods", "transmef"),
+        ("metrics", "qabf"),
+        ("datasets", "mefb"),
+        ("suites", "mffw"),
+        ("plugins", "classic"),
+    ],
+)
+def test_list_names_what_is_installed(kind, name, cli):
+    assert name in [entry["name"] for entry in json.loads(cli("list", kind, "--json").stdout)]
+    assert f"\n{name} " in cli("list", kind).stdout
+
+
+def test_listing_imports_nothing_heavy():
+    program = (
+        "import sys; from fusekit.cli import main; main(['list'], standalone_mode=False);"
+        "heavy = {'torch', 'numba', 'cv2', 'OpenImageIO', 'matplotlib', 'pooch', 'scipy.ndimage'};"
+        "sys.exit(str(heavy & set(sys.modules)) if heavy & set(sys.modules) else 0)"
+    )
+
+    listing = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+    assert (listing.returncode, listing.stderr) == (0, "")
