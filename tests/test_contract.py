@@ -9,7 +9,10 @@ from cases import box_blur, brighten, darken
 from fusekit.registry import installed
 
 METHODS = installed().methods
-QUICKER = {"csr": {"max_iterations": 10}}
+OPTIONS = {
+    "csr": {"max_iterations": 10},  # For speed.
+    "ifcnn_mean": {"enhance": False},  # Its authors' last step moves every level, by design.
+}
 
 
 @pytest.fixture(params=sorted(METHODS))
@@ -20,7 +23,7 @@ def name(request):
 
 
 def fuse(sources, name):
-    return fusekit.fuse(sources, name, **QUICKER.get(name, {}))
+    return fusekit.fuse(sources, name, **OPTIONS.get(name, {}))
 
 
 def stack_for(name, photo, count=2):

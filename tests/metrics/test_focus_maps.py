@@ -27,5 +27,5 @@ def test_a_run_scores_and_saves_the_maps_of_methods_that_make_them(tmp_path):
     results = fusekit.run("gfdf", "demo_focus", metrics=["map_accuracy"], limit=1, out=tmp_path)
 
     assert 0.85 < results.summary["gfdf"]["map_accuracy"] < 1
-    assert results.scores["mean", "astronaut_coffee", "map_accuracy"].status == "not_applicable"
-    assert set(np.unique(load(tmp_path / "maps/gfdf/astronaut_coffee.png"))) == {0, 255}
+    assert results.scores["mean", "astronaut", "map_accuracy"].status == "not_applicable"
+    assert set(np.unique(load(tmp_path / "maps/gfdf/astronaut.png"))) == {0, 255}
