@@ -88,6 +88,10 @@ LAYOUTS = {
         "source/House/A.png source/House/B.png source/House/C.png fused/H_Gu.png fused/H_Li.png",
         {"House": "A.png B.png C.png"},
     ),
+    "scenes named like references": (
+        "Mask/Mask_A.png Mask/Mask_B.png label/1.png label/2.png x/1.png x/2.png",
+        {"Mask": "Mask_A.png Mask_B.png", "label": "1.png 2.png", "x": "1.png 2.png"},
+    ),
     "beside a run": (
         "x/1.png x/2.png out/store.sqlite out/fused/mean/x.png out/fused/mean/y.png",
         {"x": "1.png 2.png"},
