@@ -46,7 +46,7 @@ def blend(
     weigh(0, pyramids.total)
     for index in range(1, len(sources)):
         weigh(index, pyramids.weight)
-        pyramids.total += pyramids.weight
+        pyramids.count_weight()
     for index in range(len(sources) - 1, 1, -1):
         pyramids.add(sources[index])
         weigh(index - 1, pyramids.weight)
@@ -72,7 +72,13 @@ class _Pyramids:
         self.total, self.weight = planes[0]
         self.sums, self.gaussians = planes[1 : levels + 2], planes[levels + 2 :]
         for level in (*self.sums, self.gaussians[-1]):
-            level.fill(0)
+            _clear(level)
+
+    def count_weight(self) -> None:
+        def add(start: int, stop: int) -> None:
+            self.total[start:stop] += self.weight[start:stop]
+
+        over_rows(add, len(self.total), self.total.size)
 
     def add(self, source: Image) -> None:
         from fusekit.filters._pyramid_kernels import add_layer_rows
@@ -115,6 +121,12 @@ def _allocate(shapes: Sequence[tuple[int, ...]]) -> list[Floats]:
     ends = list(accumulate(map(prod, shapes)))
     blocks = np.split(np.empty(ends[-1], np.float32), ends[:-1])
     return [block.reshape(shape) for block, shape in zip(blocks, shapes, strict=True)]
+
+
+def _clear(planes: Floats) -> None:
+    """Fill with zeros on several threads, since the first touch of a page is slow."""
+    if planes.size:
+        over_rows(lambda start, stop: planes[:, start:stop].fill(0), planes.shape[1], planes.size)
 
 
 def _rows(image: Image) -> Image:
