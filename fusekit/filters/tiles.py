@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fusekit.heap import keep_freed_memory
 from fusekit.threads import thread_map
 
 Region: TypeAlias = tuple[slice, slice]
@@ -30,7 +31,7 @@ def tiles(shape: tuple[int, ...], halo: int) -> list[Tile]:
     Windows end at the image's edge and start at multiples of `halo`, so an even halo keeps the
     phase of a stride of two. Tiles do not depend on the number of threads, so results do not.
     """
-    _keep_freed_memory()
+    keep_freed_memory()
     spans = product(_spans(shape[0], halo), _spans(shape[1], halo))
     return [Tile(*zip(rows, columns, strict=True)) for rows, columns in spans]
 
@@ -48,15 +49,6 @@ def fill_by_tiles(
 
     thread_map(fill, tiles(out.shape, halo))
     return out
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each tile's temporaries to the system, only to fault them in again.
-
-    That doubles the time of a tile. glibc keeps up to twice the largest block that it has freed,
-    counting blocks of up to 32 MiB. This one is never touched, so it costs nothing.
-    """
-    np.empty(30 << 20, np.uint8)
 
 
 def _spans(length: int, halo: int) -> list[tuple[slice, slice, slice]]:

@@ -1,12 +1,13 @@
 """Work through a plane in tiles, so that temporaries stay in the cache at any image size."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import pairwise, product
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from fusekit.heap import keep_freed_memory
 
 Plane: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -33,7 +34,7 @@ class Tile(NamedTuple):
 
 def tiles(plane: Plane, side: int) -> list[Tile]:
     """Share out the windows that lie wholly inside a plane."""
-    _keep_freed_memory()
+    keep_freed_memory()
     rows, columns = window_counts(plane, side)
     spans = product(_spans(rows, _TILE_ROWS), _spans(columns, _TILE_COLUMNS))
     return [Tile(*down, *across, side) for down, across in spans]
@@ -69,15 +70,6 @@ def window_map(
         part = values(*map(tile.cut, planes))
         result[tile.top // step :, tile.left // step :][: part.shape[0], : part.shape[1]] = part
     return result
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Stop glibc from handing each tile's temporaries back to the system, which halves our speed.
-
-    It holds on to twice the largest block that it has seen freed, for blocks of up to 32 MiB.
-    """
-    np.empty(31 << 20, np.uint8)
 
 
 def _spans(length: int, longest: int) -> list[tuple[int, int]]:
