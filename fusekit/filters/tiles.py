@@ -5,7 +5,6 @@ from itertools import product
 from math import ceil
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from fusekit.heap import keep_freed_memory
