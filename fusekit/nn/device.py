@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fusekit.errors import InputError
 from fusekit.fuser import Device
+from fusekit.heap import keep_freed_memory
 from fusekit.nn.fuser import Precision
 
 Network = TypeVar("Network", bound=torch.nn.Module)
@@ -46,6 +47,7 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
 @contextmanager
 def inference(device: torch.device, precision: Precision = "float32") -> Iterator[None]:
     """Run without gradients, in the precision named and no lower."""
+    keep_freed_memory()
     with torch.inference_mode(), autocast(device, precision), ExitStack() as settings:
         if device.type == "cuda":  # cuDNN would keep only 10 bits of a float32's mantissa.
             settings.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
