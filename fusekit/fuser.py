@@ -1,7 +1,7 @@
 """The Fuser interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
@@ -87,6 +87,26 @@ class FocusMapFuser(Fuser):
 
     def fuse(self, stack: Stack) -> Image:
         return self.fuse_and_map(stack)[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StreamingFuser(Fuser):
+    """A method that looks at one source at a time, so that a stack of files may be of any length.
+
+    A method whose `sources` is ``"pair"`` streams as it is.
+    """
+
+    @abstractmethod
+    def fuse_frames(self, frames: Sequence[Image] | Stack) -> Image:
+        """Return the fused image, as `Fuser.fuse` does.
+
+        Each frame is a read-only, contiguous H×W×C array, which may be decoded anew at each
+        look-up. Keep few of them, and go through them in order, up or down: the next are then
+        decoded in the meantime.
+        """
+
+    def fuse(self, stack: Stack) -> Image:
+        return self.fuse_frames(stack)
 
 
 @dataclass(frozen=True, kw_only=True)

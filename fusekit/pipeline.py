@@ -1,14 +1,16 @@
 """What every method gets from the core: checked sources, colour, long stacks, a checked result."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fusekit.errors import InputError, PluginError
-from fusekit.fuser import FocusMap, FocusMapFuser, Fuser, Stack
-from fusekit.image.arrays import Image, convert, deepest, size_text
+from fusekit.fuser import FocusMap, FocusMapFuser, Fuser, StreamingFuser
+from fusekit.image.arrays import Image, convert, deepest, without_channel_axis
 from fusekit.image.color import colorize, luma
+from fusekit.image.frames import Frames
 
 
 class Fusion(NamedTuple):
@@ -19,56 +21,93 @@ class Fusion(NamedTuple):
 
 
 def apply_fuser(fuser: Fuser, sources: Sequence[Image]) -> Fusion:
-    """Fuse images of one size. The result has their deepest dtype, and colour if any has."""
-    if len(sources) < 2:
-        raise InputError(f"Fusion needs at least two images, but got {len(sources)}.")
-    if min(sources[0].shape[:2]) < fuser.min_side:
+    """Fuse images of one size. The result has their deepest dtype, and colour if any has.
+
+    `Frames` are read as the method needs them, if it `streams`.
+    """
+    is_lazy = isinstance(sources, Frames)
+    frames = sources if isinstance(sources, Frames) else _as_frames(sources)
+    require_fusable(len(frames), frames.shape, fuser)
+    if fuser.luma_only and frames.shape[2] == 3:
+        colors = list(frames)
+        planes = _as_frames([luma(frame) for frame in colors])
+        plane, focus_map = _fuse_frames(fuser, planes, is_lazy=False)
+        colors = [convert(frame, frames.dtype) for frame in colors]
+        return Fusion(colorize(plane[..., 0], colors, frames.dtype), focus_map)
+    image, focus_map = _fuse_frames(fuser, frames, is_lazy)
+    return Fusion(without_channel_axis(image), focus_map)
+
+
+def streams(fuser: Fuser) -> bool:
+    """Tell whether a method's memory is the same for any number of frames."""
+    return (fuser.sources == "pair" or isinstance(fuser, StreamingFuser)) and not fuser.luma_only
+
+
+def require_fusable(count: int, shape: tuple[int, ...], fuser: Fuser | None) -> None:
+    if count < 2:
+        raise InputError(f"Fusion needs at least two images, but got {count}.")
+    if fuser and min(shape[:2]) < fuser.min_side:
         raise InputError(
             f"{fuser.name} needs images of at least {fuser.min_side}x{fuser.min_side} pixels, "
-            f"but these are {size_text(sources[0])}."
+            f"but these are {shape[1]}x{shape[0]}."
         )
-    dtype, channels = deepest(sources), 3 if any(image.ndim == 3 for image in sources) else 1
-    shape = (*sources[0].shape[:2], channels)
-    frames = [np.broadcast_to(np.atleast_3d(image), shape) for image in sources]
-    if fuser.luma_only and channels == 3:
-        plane, focus_map = _fuse_frames(fuser, [luma(frame)[..., None] for frame in frames])
-        return Fusion(
-            colorize(plane[..., 0], [convert(f, dtype) for f in frames], dtype), focus_map
-        )
-    image, focus_map = _fuse_frames(fuser, frames)
-    return Fusion(image[..., 0] if channels == 1 else image, focus_map)
 
 
-def _fuse_frames(fuser: Fuser, frames: Sequence[Image]) -> Fusion:
-    dtype = deepest(frames)
-    if fuser.sources == "any":
-        return _fuse_once(fuser, frames, dtype)
-    image, focus_map = _fuse_once(fuser, frames[:2], dtype)
+def _as_frames(images: Sequence[Image]) -> Frames:
+    images = [np.atleast_3d(image) for image in images]
+    shape = max(image.shape for image in images)
+    return Frames(
+        len(images), shape, deepest(images), lambda index: np.broadcast_to(images[index], shape)
+    )
+
+
+def _fuse_frames(fuser: Fuser, frames: Frames, is_lazy: bool) -> Fusion:
+    if fuser.sources == "pair":
+        return _fuse_in_pairs(fuser, frames)
+    if is_lazy and isinstance(fuser, StreamingFuser) and not isinstance(fuser, FocusMapFuser):
+        return _fuse_streamed(fuser, frames)
+    return _fuse_at_once(fuser, frames)
+
+
+def _fuse_in_pairs(fuser: Fuser, frames: Frames) -> Fusion:
+    image, focus_map = _fuse_at_once(fuser, frames[:2])
     for index, frame in enumerate(frames[2:], start=2):
-        image, newcomer_wins = _fuse_once(fuser, [image, frame], dtype)
+        image, newcomer_wins = _fuse_at_once(fuser, _as_frames([image, frame]))
         if focus_map is not None and newcomer_wins is not None:
             focus_map[newcomer_wins == 1] = index
     return Fusion(image, focus_map)
 
 
-def _fuse_once(fuser: Fuser, frames: Sequence[Image], dtype: np.dtype[Any]) -> Fusion:
-    stack = np.empty((len(frames), *frames[0].shape), fuser.samples or dtype)
+def _fuse_streamed(fuser: StreamingFuser, frames: Frames) -> Fusion:
+    dtype = np.dtype(fuser.samples or frames.dtype)
+
+    def load(index: int) -> Image:
+        frame = np.ascontiguousarray(convert(frames[index], dtype)).view()
+        frame.flags.writeable = False
+        return frame
+
+    result = fuser.fuse_frames(replace(frames, dtype=dtype, load=load))
+    return Fusion(_finished(result, fuser, frames), None)
+
+
+def _fuse_at_once(fuser: Fuser, frames: Frames) -> Fusion:
+    stack = np.empty((len(frames), *frames.shape), fuser.samples or frames.dtype)
     for slot, frame in zip(stack, frames, strict=True):
         slot[...] = convert(frame, stack.dtype)
     stack.flags.writeable = False
     if isinstance(fuser, FocusMapFuser):
         image, focus_map = fuser.fuse_and_map(stack)
-        return Fusion(_finished(image, fuser, stack, dtype), focus_map.astype(np.uint16))
-    return Fusion(_finished(fuser.fuse(stack), fuser, stack, dtype), None)
+        return Fusion(_finished(image, fuser, frames), focus_map.astype(np.uint16))
+    return Fusion(_finished(fuser.fuse(stack), fuser, frames), None)
 
 
-def _finished(result: object, fuser: Fuser, stack: Stack, dtype: np.dtype[Any]) -> Image:
+def _finished(result: object, fuser: Fuser, frames: Frames) -> Image:
     """Hold a method to its contract, and give its result the sources' sample type."""
-    image = np.atleast_3d(np.asarray(result))
-    if image.shape != stack.shape[1:]:
+    image, dtype = np.atleast_3d(np.asarray(result)), frames.dtype
+    if image.shape != frames.shape:
         raise PluginError(
             f"{fuser.name} returned shape {np.shape(np.asarray(result))} "
-            f"for sources of shape {stack.shape[1:]}."
+            f"for sources of shape {frames.shape}."
         )
     if image.dtype.kind == "f":
         low, high = image.min(), image.max()

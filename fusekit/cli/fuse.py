@@ -1,33 +1,45 @@
 """``fusekit fuse``."""
 
-from collections.abc import Sequence
+import logging
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
 import click
-import numpy as np
 
-from fusekit.api import choose_fuser
-from fusekit.errors import InputError
-from fusekit.fuser import TASKS, Device, FocusMapFuser, Task
-from fusekit.image.focus_maps import map_to_picture
-from fusekit.image.reading import images_in
-from fusekit.image.sources import load_sources
-from fusekit.image.writing import stored_dtype, write_image
-from fusekit.methods import in_setting
-from fusekit.pipeline import apply_fuser
+from fusekit.api import Settings
+from fusekit.errors import FusekitError
+from fusekit.fuser import TASKS, Device, Task
+from fusekit.image.registration import Motion
+from fusekit.methods import make_fuser
+from fusekit.saving import fuse_to_file, stacks_in
+from fusekit.shoot import Progress
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+_PATH = click.Path(path_type=Path)
+_SECONDS_BETWEEN_LINES = 5
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.argument(
-    "sources", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE...|FOLDER"
-)
-@click.option("-o", "--out", required=True, type=_FILE, help="A PNG, TIFF, JPEG or BMP file.")
+@click.argument("sources", nargs=-1, required=True, type=_PATH, metavar="FILE...|FOLDER")
+@click.option("-o", "--out", required=True, type=_PATH, help="A TIFF, PNG or JPEG file.")
 @click.option("--method", metavar="NAME[:KEY=VALUE,...]", help="[default: the best for the task]")
 @click.option("--task", type=click.Choice(TASKS), help="[default: told from the brightness]")
-@click.option("--save-map", type=_FILE, help="Also save which source is sharp where.")
+@click.option("--align", is_flag=True, help="Correct shift, rotation and scale, and crop.")
+@click.option("--motion", type=click.Choice(get_args(Motion)), help="Align by this model.")
+@click.option("--deghost", is_flag=True, help="Keep a subject that moves in a bracket single.")
+@click.option("--batch", is_flag=True, help="Fuse each stack in FOLDER. OUT is then a folder.")
+@click.option(
+    "--format",
+    "suffix",
+    type=click.Choice(["tif", "png", "jpg"]),
+    help="Of a batch's results.  [default: tif]",
+)
+@click.option("--save-map", type=_PATH, help="Also save which source is sharp where.")
 @click.option("--device", type=click.Choice(get_args(Device)), help="For the learned methods.")
 @click.option("--overwrite", is_flag=True, help="Replace an existing result. Never a source.")
 def fuse(
@@ -35,34 +47,66 @@ def fuse(
     out: Path,
     method: str | None,
     task: Task | None,
+    align: bool,
+    motion: Motion | None,
+    deghost: bool,
+    batch: bool,
+    suffix: str | None,
     save_map: Path | None,
     device: Device | None,
     overwrite: bool,
 ) -> None:
-    """Fuse one exposure bracket or focus stack, whose frames are aligned."""
-    outputs = [out, save_map] if save_map else [out]
-    files = [file for path in sources for file in (images_in(path) if path.is_dir() else [path])]
-    _require_safe_outputs(outputs, files, overwrite)
-    loaded = load_sources(sources)
-    fuser = in_setting(choose_fuser(loaded.images, method, task), task=None, device=device)
-    if save_map and not isinstance(fuser, FocusMapFuser):
-        raise InputError(f"{fuser.name} makes no focus map. Try --method gfdf.")
+    """Fuse an exposure bracket or a focus stack, or a folder of them."""
+    if batch and (len(sources) > 1 or save_map):
+        raise click.UsageError("--batch takes one folder, and saves no focus maps.")
+    if suffix and not batch:
+        raise click.UsageError("--format goes with --batch. The name of OUT gives one file's.")
+    settings = Settings(
+        fuser=make_fuser(method) if method else None,
+        task=task,
+        motion=motion or ("similarity" if align else None),
+        deghost=deghost,
+        device=device,
+        needs_map=save_map is not None,
+    )
+    with _cleaning_up_when_killed():
+        if batch:
+            _fuse_batch(stacks_in(sources[0], out, suffix or "tif"), settings, overwrite)
+        else:
+            fuse_to_file(sources, out, settings, overwrite, _progress(), save_map)
 
-    image, focus_map = apply_fuser(fuser, loaded.images)
-    keeps_scale = stored_dtype(out, image.dtype) == image.dtype
-    write_image(out, loaded.to_file_scale(image) if keeps_scale else image, loaded.profile)
-    if save_map and focus_map is not None:
-        write_image(save_map, map_to_picture(focus_map, len(loaded.images)))
+
+def _fuse_batch(stacks: Sequence[tuple[Path, Path]], settings: Settings, overwrite: bool) -> None:
+    failures = []
+    for number, (stack, out) in enumerate(stacks, start=1):
+        log.info("[%d/%d] %s", number, len(stacks), stack)
+        try:
+            fuse_to_file([stack], out, settings, overwrite, _progress())
+        except (FusekitError, OSError) as error:
+            log.error("%s", error)
+            failures.append(stack.name)
+    if failures:
+        raise FusekitError(f"{len(failures)} of {len(stacks)} stacks failed: {', '.join(failures)}")
 
 
-def _require_safe_outputs(
-    outputs: Sequence[Path], sources: Sequence[Path], overwrite: bool
-) -> None:
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise InputError("The image and the focus map need a file each.")
-    for path in outputs:
-        stored_dtype(path, np.dtype(np.uint8))  # Refuses an unknown format before the work.
-        if path.exists() and any(file.exists() and file.samefile(path) for file in sources):
-            raise InputError(f"{path} is one of the sources. Write the result elsewhere.")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Pass --overwrite to replace it.")
+def _progress() -> Progress:
+    """Return a function that says what is being done, once that has taken a while."""
+    said_at = time.monotonic()
+
+    def report(activity: str) -> None:
+        nonlocal said_at
+        if time.monotonic() - said_at > _SECONDS_BETWEEN_LINES:
+            said_at = time.monotonic()
+            log.info("%s...", activity)
+
+    return report
+
+
+@contextmanager
+def _cleaning_up_when_killed() -> Iterator[None]:
+    """Treat ``kill`` as Ctrl-C, so that a half-written draft is removed."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

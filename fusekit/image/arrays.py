@@ -1,7 +1,7 @@
 """What counts as an image, and conversion between sample types."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -17,6 +17,13 @@ _ROUNDING_SLACK = 1e-4
 _BLOCK = 1 << 16
 
 
+class Shaped(Protocol):
+    """An image, or the header of one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
 def as_image(array: ArrayLike, label: str) -> Image:
     """Return the array as an image, or say why it is none. Its range is never guessed."""
     if hasattr(array, "detach"):  # A tensor that tracks gradients refuses to be an array.
@@ -25,8 +32,7 @@ def as_image(array: ArrayLike, label: str) -> Image:
         image = np.asarray(array)
     except (TypeError, ValueError) as error:
         raise InputError(f"{label} cannot be read as an array: {error}") from error
-    if image.ndim == 3 and image.shape[2] == 1:
-        image = image[..., 0]
+    image = without_channel_axis(image)
     _require_image_shape(image.shape, label)
     image = image.astype(image.dtype.newbyteorder("="), copy=False)
     if image.dtype.kind == "f":
@@ -38,6 +44,11 @@ def as_image(array: ArrayLike, label: str) -> Image:
             "Pass uint8, uint16, or floats in 0..1."
         )
     return image
+
+
+def without_channel_axis(image: Image) -> Image:
+    """Turn H×W×1 into H×W, and leave any other shape."""
+    return image[..., 0] if image.shape[2:] == (1,) else image
 
 
 def _require_image_shape(shape: tuple[int, ...], label: str) -> None:
@@ -64,7 +75,7 @@ def _require_unit_range(image: Image, label: str) -> None:
         )
 
 
-def require_same_size(images: Sequence[Image], labels: Sequence[str]) -> None:
+def require_same_size(images: Sequence[Shaped], labels: Sequence[str]) -> None:
     for image, label in zip(images, labels, strict=True):
         if image.shape[:2] != images[0].shape[:2]:
             raise InputError(
@@ -73,7 +84,7 @@ def require_same_size(images: Sequence[Image], labels: Sequence[str]) -> None:
             )
 
 
-def size_text(image: Image) -> str:
+def size_text(image: Shaped) -> str:
     """Return the size as photographers write it: width first."""
     return f"{image.shape[1]}x{image.shape[0]}"
 

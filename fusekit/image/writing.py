@@ -1,5 +1,7 @@
 """Write image files atomically, as deep as their format allows."""
 
+import os
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -7,41 +9,94 @@ import numpy as np
 
 from fusekit.errors import FusekitError, InputError
 from fusekit.files import atomic_path
-from fusekit.image.arrays import Image, convert
+from fusekit.image.arrays import Image, convert, without_channel_axis
+from fusekit.image.pages import Tags
 
-# Each format's deepest sample type, and its compression. Harder zip levels take several times as
-# long for a few percent.
-_FORMATS: dict[str, tuple[type[np.number[Any]], str]] = {
-    ".png": (np.uint16, "pngfast"),
-    ".tif": (np.float32, "zip:1"),
-    ".tiff": (np.float32, "zip:1"),
-    ".jpg": (np.uint8, "jpeg:95"),
-    ".jpeg": (np.uint8, "jpeg:95"),
-    ".bmp": (np.uint8, "none"),
-}
+_FORMATS = {".png": "png", ".tif": "tiff", ".tiff": "tiff", ".jpg": "jpeg", ".jpeg": "jpeg"}
+_DEEPEST = {"png": np.uint16, "tiff": np.float32, "jpeg": np.uint8}
+# Harder zip levels take several times as long for a few percent.
+_COMPRESSION = {"png": "pngfast", "tiff": "zip:1"}
+_PROBE_BYTES = 1 << 16
 
 
 def stored_dtype(path: Path, dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return the sample type that an image of `dtype` has once written to `path`."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"Cannot write {path}: its name must end in {', '.join(_FORMATS)}.")
-    deepest = np.dtype(_FORMATS[path.suffix.lower()][0])
+    deepest = np.dtype(_DEEPEST[_format_of(path)])
     return dtype if dtype.itemsize <= deepest.itemsize else deepest
 
 
-def write_image(path: Path, image: Image, profile: bytes | None = None) -> None:
+def write_image(
+    path: Path,
+    image: Image,
+    profile: bytes | None = None,
+    *,
+    tags: Tags | None = None,
+    alpha: Image | None = None,
+) -> None:
+    """Write an image with its ICC profile and tags, and its opacity unless it is a JPEG."""
+    kind, pixels = _format_of(path), np.atleast_3d(convert(image, stored_dtype(path, image.dtype)))
+    try:
+        with atomic_path(path) as draft:
+            if kind == "jpeg":
+                _write_jpeg(draft, pixels, profile, tags or {})
+            else:
+                layers = (
+                    pixels if alpha is None else np.dstack([pixels, convert(alpha, pixels.dtype)])
+                )
+                _write_lossless(draft, kind, layers, profile, tags or {})
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+    except OSError as error:
+        raise FusekitError(f"Cannot write {path}: {error.strerror or error}") from error
+
+
+def _format_of(path: Path) -> str:
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"Cannot write {path}: its name must end in {', '.join(_FORMATS)}.")
+    return _FORMATS[path.suffix.lower()]
+
+
+def _write_lossless(
+    path: Path, kind: str, pixels: Image, profile: bytes | None, tags: Tags
+) -> None:
     import OpenImageIO
 
-    pixels = np.ascontiguousarray(np.atleast_3d(convert(image, stored_dtype(path, image.dtype))))
     height, width, channels = pixels.shape
     sample_type = "float" if pixels.dtype.kind == "f" else pixels.dtype.name
     spec = OpenImageIO.ImageSpec(width, height, channels, sample_type)
-    spec["compression"] = _FORMATS[path.suffix.lower()][1]
-    spec["jpeg:subsampling"] = "4:4:4"
+    if channels in (2, 4):
+        spec.alpha_channel = channels - 1
+        spec["oiio:UnassociatedAlpha"] = 1
+    spec["compression"] = _COMPRESSION[kind]
     spec["png:filter"] = 16  # Predict from the left: as small as the adaptive search, and faster.
+    for name, (tag_type, value) in tags.items():
+        spec.attribute(name, tag_type, value)
     if profile:
         spec.attribute("ICCProfile", f"uint8[{len(profile)}]", np.frombuffer(profile, np.uint8))
-    with atomic_path(path) as draft:
-        file = OpenImageIO.ImageOutput.create(str(draft))
-        if not (file.open(str(draft), spec) and file.write_image(pixels) and file.close()):
-            raise FusekitError(f"Cannot write {path}: {file.geterror()}")
+    file = OpenImageIO.ImageOutput.create(kind)
+    is_written = file.open(str(path), spec) and file.write_image(np.ascontiguousarray(pixels))
+    is_written, problem = file.close() and is_written, file.geterror()
+    _require_room_left(path)
+    if not is_written:
+        raise OSError(problem)
+
+
+def _require_room_left(path: Path) -> None:
+    """Try to lengthen a file. OpenImageIO reports success for one that a full disk cut short."""
+    with path.open("ab") as file:
+        end = file.tell()
+        file.write(os.urandom(_PROBE_BYTES))
+        file.truncate(end)
+
+
+def _write_jpeg(path: Path, pixels: Image, profile: bytes | None, tags: Tags) -> None:
+    """Go through Pillow, because OpenImageIO's JPEG writer ends the process on a full disk."""
+    from PIL import Image as Canvas
+
+    _write_lossless(path, "png", pixels[:1, :1], None, tags)  # To have the tags encoded as EXIF.
+    with Canvas.open(path) as carrier:
+        exif = carrier.getexif()
+    canvas = Canvas.fromarray(without_channel_axis(pixels))
+    encoded = BytesIO()  # Pillow would not notice a short write.
+    canvas.save(encoded, "JPEG", quality=95, subsampling=0, exif=exif, icc_profile=profile)
+    path.write_bytes(encoded.getbuffer())

@@ -1,0 +1,39 @@
+"""Refuse, from the headers, a fusion that cannot fit in memory."""
+
+from pathlib import Path
+
+import numpy as np
+
+from fusekit.errors import InputError
+from fusekit.fuser import Fuser
+from fusekit.image.headers import Headers
+from fusekit.pipeline import streams
+
+# What the leanest methods need, beside the frames that are read ahead and the result.
+_WORKING_BYTES_PER_PIXEL = 24
+_FRAMES_IN_FLIGHT = 5
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def require_memory(headers: Headers, fuser: Fuser | None) -> None:
+    """Without a fuser, check for a method that streams, as the default ones do."""
+    height, width, channels = headers.shape
+    needed = height * width * _WORKING_BYTES_PER_PIXEL + _FRAMES_IN_FLIGHT * headers.frame_bytes
+    advice = "Fuse smaller frames."
+    if fuser and not streams(fuser):
+        sample_bytes = np.dtype(fuser.samples or headers.dtype).itemsize
+        needed += len(headers) * height * width * channels * sample_bytes
+        advice = f"{fuser.name} holds all the frames at once, and the default methods do not."
+    if needed > (free := free_memory()):
+        raise InputError(
+            f"Fusing {len(headers)} frames of {width}x{height} needs at least "
+            f"{needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free. {advice}"
+        )
+
+
+def free_memory() -> int:
+    import psutil
+
+    free = psutil.virtual_memory().available
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(free, int(limit)) if limit.isdecimal() else free
