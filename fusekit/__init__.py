@@ -10,7 +10,7 @@ from fusekit.hookspecs import hookimpl
 from fusekit.image.arrays import Image
 from fusekit.metric import Metric
 from fusekit.picture import Picture
-from fusekit.suite import Suite
+from fusekit.suite import PublishedTable, Suite
 
 __all__ = [
     "Dataset",
@@ -21,6 +21,7 @@ __all__ = [
     "InputError",
     "Metric",
     "Picture",
+    "PublishedTable",
     "Results",
     "Scene",
     "Stack",

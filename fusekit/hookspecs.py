@@ -52,6 +52,16 @@ def register_suites() -> Iterable[Suite]:
 
 
 @hookspec
+def register_references() -> Iterable[Path]:
+    """Return BibTeX files.
+
+    A report cites an entry for each thing that its keywords name, as in
+    ``keywords = {method:gff, metric:qabf, dataset:mefb, suite:mefb}``. An entry's closing brace
+    starts a line.
+    """
+
+
+@hookspec
 def register_commands() -> Iterable[click.Command]:
     """Return subcommands of ``fusekit``."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pluggy
@@ -14,8 +15,6 @@ from fusekit import hookspecs
 from fusekit.errors import InputError, PluginError
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     import click
 
     from fusekit.dataset import Dataset
@@ -101,6 +100,7 @@ class Registry:
         self.suites: Catalog[Suite] = Catalog("suite")
         self.commands: Catalog[click.Command] = Catalog("command")
         self.trainers: Catalog[click.Command] = Catalog("trainer")
+        self.bibliographies: list[Path] = []
         self._manager = pluggy.PluginManager("fusekit")
         self._manager.add_hookspecs(hookspecs)
 
@@ -121,26 +121,31 @@ class Registry:
         try:
             self._manager.check_pending()
             offers = list(self._offers(hooks))
+            bibliographies = list(map(Path, self._answers(hooks, "references")))
         except BaseException:
             self._manager.unregister(name=key)
             raise
         for catalog, name, entry in offers:
             catalog.add(name, entry, plugin)
+        self.bibliographies += bibliographies
         self.plugins.append(plugin)
 
-    def open_folder(self, folder: "Path") -> "Dataset":
+    def open_folder(self, folder: Path) -> "Dataset":
         dataset = self._manager.hook.open_folder(folder=folder)
         if dataset is None:
             raise InputError(f"No plugin can read the folder {folder} as a data set.")
         return dataset
 
     def _offers(self, hooks: object) -> Iterator[tuple[Catalog[Any], str, Any]]:
-        others = self._manager.get_plugins() - {hooks}
         for kind in ("methods", "metrics", "datasets", "suites", "commands", "trainers"):
-            for entries in self._manager.subset_hook_caller(f"register_{kind}", others)():
-                for entry in entries:
-                    entry = getattr(entry, "metric", entry) if kind == "metrics" else entry
-                    yield getattr(self, kind), entry.name, entry
+            for entry in self._answers(hooks, kind):
+                entry = getattr(entry, "metric", entry) if kind == "metrics" else entry
+                yield getattr(self, kind), entry.name, entry
+
+    def _answers(self, hooks: object, kind: str) -> Iterator[Any]:
+        others = self._manager.get_plugins() - {hooks}
+        for entries in self._manager.subset_hook_caller(f"register_{kind}", others)():
+            yield from entries
 
 
 @cache

@@ -1,11 +1,38 @@
 """The Suite interface."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fusekit.fuser import Task
 from fusekit.image.arrays import Image
 from fusekit.picture import Color
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublishedTable:
+    """A paper's means under a suite. Reports show it beside runs on the whole of its data set.
+
+    Attributes
+    ----------
+    source
+        Where the numbers are printed.
+    dataset, scenes
+        The name of the registered data set that they were measured on, and its size.
+    rows
+        The values in the order of `metrics`, by the paper's name for each method.
+    counterparts
+        The name of the method here that stands for a row.
+    note
+        What a reader must know to compare them.
+    """
+
+    source: str
+    dataset: str
+    scenes: int
+    metrics: Sequence[str]
+    rows: Mapping[str, Sequence[float]]
+    counterparts: Mapping[str, str] = field(default_factory=dict)
+    note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +47,8 @@ class Suite:
         The colour rule of each metric that does not use ``channels``.
     preprocess
         Applied to every source, and to the ground truth, before fusion.
+    published
+        What papers measured in this way.
     """
 
     name: str
@@ -28,6 +57,7 @@ class Suite:
     metrics: tuple[str, ...]
     colors: Mapping[str, Color] = field(default_factory=dict)
     preprocess: Callable[[Image], Image] | None = None
+    published: Sequence[PublishedTable] = ()
 
     def color(self, metric: str) -> Color:
         return self.colors.get(metric, "channels")

@@ -8,11 +8,22 @@ import click
 from fusekit.files import safe_name
 from fusekit.fuser import TASKS, Device, Task
 from fusekit.harness.plan import Plan, make_plan
-from fusekit.harness.run import DEFAULT_TIMEOUT, execute
+from fusekit.harness.run import DEFAULT_TIMEOUT, Crew, execute
 from fusekit.threads import thread_count
 
 # Each worker holds its own copy of a network, and of a GPU's context. Threads use the other cores.
 _MOST_WORKERS_WITH_NETWORKS = 8
+
+
+def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[str, str]:
+    folders: dict[str, str] = {}
+    for pair in pairs:
+        name, _, folder = pair.partition("=")
+        if not (name and folder):
+            raise click.BadParameter(f"'{pair}' is not of the form NAME=FOLDER.")
+        if folders.setdefault(name, folder) != folder:
+            raise click.BadParameter(f"Two folders are called {name}.")
+    return folders
 
 
 @click.command()
@@ -20,9 +31,16 @@ _MOST_WORKERS_WITH_NETWORKS = 8
     "--method",
     "methods",
     multiple=True,
-    required=True,
     metavar="NAME[:KEY=VALUE,...]",
     help="A method and its options, or 'all'. May be repeated.",
+)
+@click.option(
+    "--results",
+    "folders",
+    multiple=True,
+    callback=_folders,
+    metavar="NAME=FOLDER",
+    help="Score the images that another program made. May be repeated.",
 )
 @click.option("--dataset", metavar="NAME|FOLDER", help="[default: the demo set of the task]")
 @click.option("--suite", metavar="NAME", help="Preprocessing and metrics.  [default: the task's]")
@@ -37,6 +55,7 @@ _MOST_WORKERS_WITH_NETWORKS = 8
     metavar="N",
     help="Worker processes. 0 runs the jobs in this one, for a debugger.  [default: one per core]",
 )
+@click.option("--scheduler", metavar="ADDRESS", help="Send the jobs to this Dask scheduler.")
 @click.option("--device", type=click.Choice(get_args(Device)), help="For the learned methods.")
 @click.option(
     "--timeout",
@@ -54,12 +73,14 @@ _MOST_WORKERS_WITH_NETWORKS = 8
 )
 def run(
     methods: tuple[str, ...],
+    folders: dict[str, str],
     dataset: str | None,
     suite: str | None,
     metrics: tuple[str, ...],
     task: Task | None,
     limit: int | None,
     workers: int | None,
+    scheduler: str | None,
     device: Device | None,
     timeout: float,
     out: Path | None,
@@ -70,10 +91,11 @@ def run(
     """
     from fusekit.report.terminal import print_table
 
-    plan = make_plan(methods, dataset, suite, metrics, task, limit, device)
+    plan = make_plan(methods, dataset, suite, metrics, task, limit, device, folders)
     out = out or _default_folder(plan)
-    workers = _default_workers(plan) if workers is None else workers
-    results = execute(plan, out, workers, timeout, progress=True)
+    if workers is None:
+        workers = 0 if scheduler else _default_workers(plan)
+    results = execute(plan, out, Crew(workers, scheduler, timeout), progress=True)
     print_table(results)
     click.echo(f"\nThe images, the scores and report.html are in {out}", err=True)
     if results.failures:

@@ -16,6 +16,9 @@ from fusekit.errors import InputError
 from fusekit.files import sha256_of
 from fusekit.fuser import FunctionFuser, Fuser
 
+# The parts of the core that cannot change an image or a score.
+_PRESENTATION = ("cli", "report")
+
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
@@ -41,11 +44,14 @@ def code_key(definition: Any) -> str:
     A version number alone would serve stale results to an author who is editing a plugin.
     """
     name = getattr(definition, "__qualname__", "<locals>")
-    modules = accumulate(definition.__module__.split("."), "{}.{}".format)
-    package = next((m for m in modules if getattr(sys.modules.get(m), "__file__", None)), None)
-    if "<locals>" in name or package is None:
+    if "<locals>" in name or not (package := package_of(definition)):
         return _unique()  # A closure, or typed into a notebook or a prompt.
-    return digest(name, _package_key(package), _package_key("fusekit"))
+    return digest(name, package_key(package), package_key("fusekit"))
+
+
+def package_of(definition: Any) -> str | None:
+    modules = accumulate(definition.__module__.split("."), "{}.{}".format)
+    return next((name for name in modules if getattr(sys.modules.get(name), "__file__", 0)), None)
 
 
 def _option_key(value: object) -> object:
@@ -60,15 +66,18 @@ def _option_key(value: object) -> object:
 
 
 @cache
-def _package_key(name: str) -> str:
+def package_key(name: str) -> str:
     module = sys.modules[name]
     if not (file := Path(str(module.__file__))).is_file():
         return _unique()
-    return _folder_key(file.parent) if hasattr(module, "__path__") else sha256_of(file)
+    if not hasattr(module, "__path__"):
+        return sha256_of(file)
+    return _folder_key(file.parent, *(_PRESENTATION if name == "fusekit" else ()))
 
 
-def _folder_key(folder: Path) -> str:
-    files = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
+def _folder_key(folder: Path, *ignored: str) -> str:
+    skipped = {"__pycache__", *ignored}
+    files = (p for p in folder.rglob("*") if skipped.isdisjoint(p.relative_to(folder).parts))
     return digest(*(sha256_of(path) for path in sorted(files) if path.is_file()))
 
 

@@ -10,6 +10,9 @@ SUMMARY = "summary.csv"
 REPORT = "report.html"
 FUSED = "fused"
 MAPS = "maps"
+SOURCES = "sources"
+TRUTH = "truth"
+DRAFT = ".draft-"
 
 
 def is_run_folder(folder: Path) -> bool:
@@ -22,3 +25,12 @@ def method_folder(run: Path, method: str, kind: str = FUSED) -> Path:
 
 def picture_path(run: Path, method: str, scene: str, kind: str = FUSED) -> Path:
     return method_folder(run, method, kind) / f"{safe_name(scene)}.png"
+
+
+def picture_paths(run: Path, method: str, scene: str) -> list[Path]:
+    """Return the paths of a fused image and of its focus map."""
+    return [picture_path(run, method, scene, kind) for kind in (FUSED, MAPS)]
+
+
+def sources_folder(run: Path, scene: str) -> Path:
+    return run / SOURCES / safe_name(scene)

@@ -1,53 +1,32 @@
 """Reconcile a plan with what a run folder already holds, and list the jobs that remain."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
+from shutil import rmtree
+from typing import Any
 
 from fusekit.dataset import ImageSource, Scene
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
+from fusekit.fuser import FunctionFuser, Fuser
 from fusekit.harness import layout
 from fusekit.harness.jobs import Job
 from fusekit.harness.keys import code_key, content_key, digest, method_key
 from fusekit.harness.plan import Plan
 from fusekit.harness.provenance import environment
-from fusekit.harness.store import Entry, Store, open_store
+from fusekit.harness.records import FusionRecord, Outcome
+from fusekit.harness.references import references
+from fusekit.harness.store import Entry, Store
 from fusekit.metric import Metric
 from fusekit.registry import installed
-from fusekit.threads import thread_map
-
-
-@contextmanager
-def claim(folder: Path | None) -> Iterator[Store]:
-    """Open a folder's store for this run alone."""
-    import filelock
-
-    if folder is None:
-        with open_store(None) as store:
-            yield store
-        return
-    ours = (layout.SCORES, layout.SUMMARY, layout.REPORT, layout.FUSED, layout.MAPS)
-    if not layout.is_run_folder(folder) and (taken := [n for n in ours if (folder / n).exists()]):
-        raise InputError(f"{folder} is no run folder, and its {taken[0]} would be replaced.")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with (
-            filelock.FileLock(folder / ".lock", timeout=0),
-            open_store(folder / layout.STORE) as store,
-        ):
-            yield store
-    except filelock.Timeout:
-        raise InputError(f"Another run is using {folder}. Wait, or choose another.") from None
 
 
 def enter_plan(plan: Plan, store: Store, folder: Path | None) -> Plan:
     """Record a plan, and return it with the metrics of the folder's earlier runs added."""
-    methods = {
-        label: Entry(method_key(fuser), {"method": fuser.name, "options": fuser.options})
-        for label, fuser in plan.fusers.items()
-    }
+    methods = {label: _method_entry(fuser) for label, fuser in plan.fusers.items()}
+    methods |= {label: _outside_entry(label, each.folder) for label, each in plan.outside.items()}
     facts = store.facts
     for fact, value in {"dataset": plan.dataset, "suite": plan.suite.name}.items():
         if facts.get(fact, value) != value:
@@ -55,14 +34,12 @@ def enter_plan(plan: Plan, store: Store, folder: Path | None) -> Plan:
                 f"{folder} holds a run with the {fact} {facts[fact]}, not {value}. "
                 "Choose another folder."
             )
+    if folder:
+        _require_own_places(plan, [*store.keys("methods"), *methods], folder)
     for label in store.entries("methods"):
         store.drop_failures_of(label)
-    commands = [*facts.get("commands", []), environment()]
-    store.note(dataset=plan.dataset, suite=plan.suite.name, task=plan.task, commands=commands)
-
-    preprocessing = plan.suite.preprocess and code_key(plan.suite.preprocess)
-    scenes = thread_map(lambda scene: (scene.name, _scene_entry(scene, preprocessing)), plan.scenes)
-    store.declare("scenes", dict(scenes))
+    store.note(**_facts_of(plan), commands=[*facts.get("commands", []), environment()])
+    _declare_scenes(plan, store, folder)
 
     _adopt_respelled(methods, store, folder)
     store.declare("methods", store.entries("methods") | methods)
@@ -79,35 +56,81 @@ def remaining_jobs(plan: Plan, store: Store, folder: Path | None) -> list[list[J
     """Return, scene by scene, the jobs whose results the store lacks."""
     methods, groups = list(store.entries("methods")), []
     for scene in plan.scenes:
-        fusions, scores, group = store.fusions(scene.name), store.scores(scene.name), []
-        for method in methods:
-            unscored = [each for each in plan.metrics if (method, each.name) not in scores]
-            if (
-                method in fusions
-                and folder
-                and _intact(folder, method, scene, fusions[method].checksum)
-            ):
-                if unscored:
-                    group.append(Job(scene, method, None, plan.suite, unscored, folder))
-            elif fuser := plan.fusers.get(method):
-                if folder:
-                    _discard(store, folder, method, scene)
-                group.append(Job(scene, method, fuser, plan.suite, plan.metrics, folder))
-        if group:
+        if group := list(_jobs_of(scene, methods, plan, store, folder)):
+            if folder and not layout.sources_folder(folder, scene.name).exists():
+                group[0] = replace(group[0], saves_sources=True)
             groups.append(group)
     return groups
 
 
-def _intact(folder: Path, method: str, scene: Scene, checksum: str) -> bool:
-    path = layout.picture_path(folder, method, scene.name)
+def _jobs_of(
+    scene: Scene, methods: list[str], plan: Plan, store: Store, folder: Path | None
+) -> Iterator[Job]:
+    fusions, scores = store.fusions(scene.name), store.scores(scene.name)
+    for method in methods:
+        fusion, outside = fusions.get(method), plan.outside.get(method)
+        fuser, given = plan.fusers.get(method), outside.files.get(scene.name) if outside else None
+        current = fusion and (not outside or (given and _holds(given, fusion.origin)))
+        picture = folder and layout.picture_path(folder, method, scene.name)
+        if fusion and current and picture and _holds(picture, fusion.checksum):
+            if unscored := [each for each in plan.metrics if (method, each.name) not in scores]:
+                yield Job(scene, method, plan.suite, unscored, folder)
+            continue
+        if folder and (fuser or outside or not fusion):
+            _discard(store, folder, method, scene)
+        job = Job(scene, method, plan.suite, plan.metrics, folder, fuser, given)
+        if job.makes_image:
+            yield job
+        elif outside:
+            absence = FusionRecord(error=outside.problems[scene.name])
+            store.record(scene.name, method, Outcome(absence, {}))
+
+
+def _holds(path: Path, checksum: str) -> bool:
     return path.exists() and sha256_of(path) == checksum
 
 
 def _discard(store: Store, folder: Path, method: str, scene: Scene) -> None:
     """Leave nothing outdated to be mistaken for the result of a job that then fails."""
     store.drop_fusion(scene.name, method)
-    for kind in (layout.FUSED, layout.MAPS):
-        layout.picture_path(folder, method, scene.name, kind).unlink(missing_ok=True)
+    for path in layout.picture_paths(folder, method, scene.name):
+        path.unlink(missing_ok=True)
+
+
+def _require_own_places(plan: Plan, labels: list[str], folder: Path) -> None:
+    """Refuse to write one method's pictures over another's, or over the user's own."""
+    for label, outside in plan.outside.items():
+        if outside.folder.resolve().is_relative_to((folder / layout.FUSED).resolve()):
+            raise InputError(f"The results of {label} lie in this run's own pictures. Move them.")
+    if (folder / layout.STORE.upper()).exists():
+        spellings: dict[str, str] = {}
+        for label in labels:
+            if (other := spellings.setdefault(label.casefold(), label)) != label:
+                raise InputError(f"This disk cannot tell {label} from {other}. Rename one.")
+
+
+def _facts_of(plan: Plan) -> dict[str, Any]:
+    """Keep all that a report needs, so that it can be made where the plugins are not."""
+    cited, published = references("suite", plan.suite.name), []
+    if plan.is_registered:
+        cited |= references("dataset", plan.dataset)
+        published = [asdict(each) for each in plan.suite.published if each.dataset == plan.dataset]
+    return {
+        "dataset": plan.dataset,
+        "suite": plan.suite.name,
+        "task": plan.task,
+        "published": published,
+        "references": cited,
+    }
+
+
+def _declare_scenes(plan: Plan, store: Store, folder: Path | None) -> None:
+    preprocessing = plan.suite.preprocess and code_key(plan.suite.preprocess)
+    scenes = {scene.name: _scene_entry(scene, preprocessing) for scene in plan.scenes}
+    for name, key in store.keys("scenes").items():
+        if folder and name in scenes and scenes[name].key != key:
+            rmtree(layout.sources_folder(folder, name), ignore_errors=True)
+    store.declare("scenes", scenes)
 
 
 def _adopt_respelled(methods: dict[str, Entry], store: Store, folder: Path | None) -> None:
@@ -121,6 +144,19 @@ def _adopt_respelled(methods: dict[str, Entry], store: Store, folder: Path | Non
                 with suppress(OSError):  # Pictures that are not found are made again.
                     new = layout.method_folder(folder, label, kind)
                     layout.method_folder(folder, old, kind).rename(new)
+
+
+def _method_entry(fuser: Fuser) -> Entry:
+    if isinstance(fuser, FunctionFuser):  # It may share its name with a registered method.
+        return Entry(method_key(fuser), {"method": None, "options": {}, "references": {}})
+    cited = references("method", fuser.name)
+    about = {"method": fuser.name, "options": fuser.options, "references": cited}
+    return Entry(method_key(fuser), about)
+
+
+def _outside_entry(label: str, folder: Path) -> Entry:
+    about = {"method": None, "options": {}, "references": {}, "folder": str(folder)}
+    return Entry(digest("outside", label), about)
 
 
 def _scene_entry(scene: Scene, preprocessing: str | None) -> Entry:
@@ -138,4 +174,5 @@ def _scene_entry(scene: Scene, preprocessing: str | None) -> Entry:
 def _metric_entry(metric: Metric, plan: Plan) -> Entry:
     color = plan.suite.color(metric.name)
     about = {"better": metric.better, "summary": metric.summary, "color": color}
-    return Entry(digest(color, code_key(metric.formula)), about)
+    cited = references("metric", metric.name)
+    return Entry(digest(color, code_key(metric.formula)), {**about, "references": cited})

@@ -12,7 +12,8 @@ from fusekit.api import guess_task, require_task
 from fusekit.dataset import Dataset, Scene
 from fusekit.errors import InputError
 from fusekit.fuser import TASKS, Device, FocusMapFuser, FunctionFuser, Fuser, Task
-from fusekit.harness.jobs import has_references
+from fusekit.harness.loaded import has_references
+from fusekit.harness.outside import OutsideResults, match_results
 from fusekit.image.sources import load_sources
 from fusekit.methods import Method, in_setting, make_fuser
 from fusekit.metric import Metric, MetricFunction
@@ -22,6 +23,7 @@ from fusekit.suite import Suite
 Methods: TypeAlias = Method | Iterable[Method] | Mapping[str, Method]
 DatasetLike: TypeAlias = Dataset | str | os.PathLike[str]
 MetricLike: TypeAlias = str | Metric | MetricFunction
+Folders: TypeAlias = Mapping[str, str | os.PathLike[str]]
 
 _ALL = "all"
 
@@ -38,6 +40,10 @@ class Plan:
         By the label that they have in the tables.
     optional
         The labels that came from ``all``. They are skipped if their weights cannot be fetched.
+    outside
+        The images that other programs made, by label.
+    is_registered
+        Whether the data set is a plugin's, and not merely a folder of the same name.
     """
 
     dataset: str
@@ -47,6 +53,8 @@ class Plan:
     fusers: Mapping[str, Fuser]
     metrics: Sequence[Metric]
     optional: frozenset[str]
+    outside: Mapping[str, OutsideResults]
+    is_registered: bool
 
 
 def make_plan(
@@ -57,6 +65,7 @@ def make_plan(
     task: Task | None,
     limit: int | None,
     device: Device | None,
+    results: Folders,
 ) -> Plan:
     """Check every name and option first, and only then touch the data."""
     registry = installed()
@@ -64,6 +73,10 @@ def make_plan(
     if limit is not None and limit < 1:
         raise InputError(f"The limit must be at least 1, not {limit}.")
     named, wants_all = _named_fusers(methods)
+    if not (named or wants_all or results):
+        raise InputError("A run needs at least one method, or a folder of results.")
+    if not all(label.strip() for label in (*named, *results)):
+        raise InputError("A method's label must not be empty.")
     suite = registry.suites.find(suite) if isinstance(suite, str) else suite
     chosen = [_as_metric(each) for each in ([metrics] if isinstance(metrics, str) else metrics)]
 
@@ -93,15 +106,21 @@ def make_plan(
     offered = (registry.metrics.find(name) for name in suite.metrics)
     chosen = chosen or [each for each in offered if _can_score(each, scenes, fusers.values())]
     distinct = list({each.name: each for each in chosen}.values())
-    return Plan(data.name, task, suite, scenes, fusers, distinct, frozenset(others))
+    if taken := [label for label in results if label in fusers]:
+        raise InputError(f"{taken[0]} names both a method and outside results. Rename the results.")
+    outside = {
+        label: match_results(label, Path(folder).expanduser(), [scene.name for scene in scenes])
+        for label, folder in results.items()
+    }
+    registered = any(data is each for each in registry.datasets.values())
+    optional = frozenset(others)
+    return Plan(data.name, task, suite, scenes, fusers, distinct, optional, outside, registered)
 
 
 def _named_fusers(methods: Methods) -> tuple[dict[str, Fuser], bool]:
     if isinstance(methods, Mapping):
         return {label: make_fuser(method) for label, method in methods.items()}, False
     listed = [methods] if isinstance(methods, str | Fuser) or callable(methods) else list(methods)
-    if not listed:
-        raise InputError("A run needs at least one method.")
     fusers: dict[str, Fuser] = {}
     for method in listed:
         if method != _ALL:

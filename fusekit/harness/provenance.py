@@ -12,11 +12,14 @@ from fusekit.threads import thread_count
 
 
 def environment() -> dict[str, Any]:
+    return {"time": datetime.now(UTC).isoformat(timespec="seconds"), **machine()}
+
+
+def machine() -> dict[str, Any]:
     needed = [line for line in requires("fusekit-imaging") or () if ";" not in line]
     names = [re.split(r"[^\w.-]", line)[0] for line in needed]
     plugins = {plugin.distribution: plugin.version for plugin in installed().plugins}
     return {
-        "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "system": platform.platform(),
         "processor": _processor(),
         "cores": thread_count(),

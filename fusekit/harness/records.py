@@ -1,9 +1,11 @@
 """What a run records about each fusion and each score."""
 
 import math
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 Status: TypeAlias = Literal["ok", "undefined", "not_applicable", "failed", "not_run"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 class Score(NamedTuple):
@@ -15,11 +17,15 @@ class Score(NamedTuple):
 
 
 class FusionRecord(NamedTuple):
-    """One method on one scene: its time and the sha256 of its file, or why there is none."""
+    """One method on one scene: its time and the sha256 of its file, or why there is none.
 
-    seconds: float = 0.0
+    An image that another program made has no time, and the sha256 of its file as its `origin`.
+    """
+
+    seconds: float = math.nan
     checksum: str = ""
     error: str = ""
+    origin: str = ""
 
 
 class Outcome(NamedTuple):
@@ -36,3 +42,10 @@ class Outcome(NamedTuple):
     fusion: FusionRecord | None
     scores: dict[str, Score]
     offline: bool = False
+
+
+def some(names: Sequence[str]) -> str:
+    """List names for a message: all of a few, or the first of many."""
+    if len(names) <= 12:
+        return ", ".join(names)
+    return f"{', '.join(names[:10])} and {len(names) - 10} more"

@@ -1,15 +1,29 @@
 """A run's scores, their means and the ranking."""
 
 import math
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from operator import neg, pos
 from pathlib import Path
 from statistics import fmean, median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fusekit.harness.records import FusionRecord, Score, Status
-from fusekit.harness.store import Store
+from fusekit.errors import InputError
+from fusekit.files import natural_order
+from fusekit.harness import layout
+from fusekit.harness.records import STATUSES, FusionRecord, Score, Status, some
+from fusekit.harness.scores import Scores
+from fusekit.harness.store import Store, read_store
+
+if TYPE_CHECKING:
+    import pandas
+
+SCORE_COLUMNS = ("dataset", "scene", "method", "metric", "value", "status")
+COSTS: dict[str, Callable[[Any], Any]] = {"higher": neg, "lower": pos, "zero": abs}
+"""Turn scores, by their metric's direction, into numbers of which the lowest is best."""
 
 _GAPS: dict[Status, str] = {"failed": "failed", "not_run": "not run", "undefined": "undefined"}
 
@@ -28,6 +42,9 @@ class Results:
         By method and scene.
     scores
         By method, scene and metric. None is absent: its status says why it has no value.
+    elsewhere
+        For runs that were merged, where each method's picture of a scene lies. The method None
+        stands for the folder of the sources.
     """
 
     folder: Path | None
@@ -36,7 +53,22 @@ class Results:
     methods: dict[str, dict[str, Any]]
     metrics: dict[str, dict[str, Any]]
     fusions: dict[tuple[str, str], FusionRecord]
-    scores: dict[tuple[str, str, str], Score]
+    scores: Scores
+    elsewhere: dict[tuple[str | None, str], Path] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], *more: str | os.PathLike[str]) -> "Results":
+        """Open a run folder, or merge several of one data set and suite. Nothing is written."""
+        if more:
+            from fusekit.harness.merge import merge
+
+            return merge([cls.load(each) for each in (folder, *more)])
+        if not layout.is_run_folder(folder := Path(folder).expanduser()):
+            raise InputError(f"{folder} is not a run folder: it has no {layout.STORE}.")
+        with read_store(folder / layout.STORE) as store:
+            if not store.entries("metrics"):
+                raise InputError(f"The run in {folder} has no scores yet. Repeat its command.")
+            return cls.from_store(store, folder)
 
     @classmethod
     def from_store(cls, store: Store, folder: Path | None) -> "Results":
@@ -44,7 +76,7 @@ class Results:
             {name: entry.about for name, entry in store.entries(kind).items()}
             for kind in ("scenes", "methods", "metrics")
         )
-        fusions, scores = {}, {}
+        fusions, scores = {}, Scores(methods, scenes, metrics)
         for scene in scenes:
             fused, scored = store.fusions(scene), store.scores(scene)
             for method in methods:
@@ -61,6 +93,44 @@ class Results:
 
         return table_text(self)
 
+    def _repr_html_(self) -> str:
+        from fusekit.report.page import render_for_notebook
+
+        return render_for_notebook(self)
+
+    def rows(self) -> Iterator[tuple[str, str, str, str, float, Status]]:
+        """Yield each score as a row of ``scores.csv``."""
+        for (method, scene, metric), score in self.scores.items():
+            yield self.facts["dataset"], scene, method, metric, score.value, score.status
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """Return every score, in the columns of ``scores.csv``. It needs pandas."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise ImportError("A DataFrame needs pandas: pip install pandas") from error
+        return pandas.DataFrame(self.rows(), columns=list(SCORE_COLUMNS))
+
+    def picture(self, method: str, scene: str) -> Path | None:
+        """Return where a fused image was saved, if it was."""
+        fusion = self.fusions.get((method, scene))
+        if not (self.folder and fusion and not fusion.error):
+            return None
+        return self.elsewhere.get((method, scene)) or layout.picture_path(
+            self.folder, method, scene
+        )
+
+    def source_pictures(self, scene: str) -> dict[str, Path]:
+        """Return the run's copies of a scene's sources and truth, by caption."""
+        if not self.folder:
+            return {}
+        folder = self.elsewhere.get((None, scene)) or layout.sources_folder(self.folder, scene)
+        paths = sorted(folder.glob("[!.]*"), key=lambda path: natural_order(path.name))
+        return {
+            "Ground truth" if path.stem == layout.TRUTH else f"Source {path.stem}": path
+            for path in paths
+        }
+
     @cached_property
     def summary(self) -> dict[str, dict[str, float]]:
         """Each method's mean of each metric, over the scenes to which the metric applies.
@@ -68,14 +138,21 @@ class Results:
         It is NaN if any of those scores is missing, since means over different scenes do not
         compare.
         """
-        return {m: {metric: self._mean(m, metric) for metric in self.metrics} for m in self.methods}
+        applies = ~self.scores.having("not_applicable")
+        return {
+            method: {
+                metric: _mean(self.scores.numbers[row, applies[row, :, column], column].tolist())
+                for column, metric in enumerate(self.metrics)
+            }
+            for row, method in enumerate(self.methods)
+        }
 
     @cached_property
     def ranks(self) -> dict[str, dict[str, float]]:
         """For each metric, the rank from 1 of each method that has a mean. Ties share theirs."""
         ranks = {}
         for metric, about in self.metrics.items():
-            cost = {"higher": float.__neg__, "lower": float, "zero": abs}[about["better"]]
+            cost = COSTS[about["better"]]
             means = {method: row[metric] for method, row in self.summary.items()}
             costs = {method: cost(mean) for method, mean in means.items() if not math.isnan(mean)}
             ordered = sorted(costs.values())
@@ -100,19 +177,18 @@ class Results:
     def seconds(self, method: str) -> float:
         """Return the median time of a fusion, which the first one's warm-up does not move."""
         records = (self.fusions.get((method, scene)) for scene in self.scenes)
-        times = [record.seconds for record in records if record and not record.error]
+        times = [record.seconds for record in records if record and record.seconds >= 0]
         return median(times) if times else math.nan
 
     @cached_property
     def failures(self) -> list[str]:
         """One message for each method and cause, with the scenes that it struck."""
         struck: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-        for (method, scene, metric), score in self.scores.items():
-            if score.status == "failed":
-                culprit = method if self.fusions[method, scene].error else f"{metric} of {method}"
-                struck[culprit, score.error][scene] = None
+        for (method, scene, metric), error in self.scores.errors.items():
+            culprit = method if self.fusions[method, scene].error else f"{metric} of {method}"
+            struck[culprit, error][scene] = None
         return [
-            f"{culprit} failed on {_some(list(scenes))}: {error}"
+            f"{culprit} failed on {some(list(scenes))}: {error}"
             for (culprit, error), scenes in struck.items()
         ]
 
@@ -120,9 +196,10 @@ class Results:
     def notes(self) -> list[str]:
         """Why means are absent, and which means cover only some of the scenes."""
         total, struck = len(self.scenes), defaultdict[str, dict[str, list[str]]](dict)
-        for method in self.methods:
-            for metric in self.metrics:
-                counts = Counter(self.scores[method, scene, metric].status for scene in self.scenes)
+        tallies = {status: self.scores.having(status).sum(axis=1) for status in STATUSES}
+        for row, method in enumerate(self.methods):
+            for column, metric in enumerate(self.metrics):
+                counts = {status: tally[row, column] for status, tally in tallies.items()}
                 if gaps := [
                     f"{word} on {counts[gap]}" for gap, word in _GAPS.items() if counts[gap]
                 ]:
@@ -141,15 +218,6 @@ class Results:
                 notes.append(f"{what}{whose}: {remark}.")
         return notes
 
-    def _mean(self, method: str, metric: str) -> float:
-        scores = (self.scores[method, scene, metric] for scene in self.scenes)
-        values = [score.value for score in scores if score.status != "not_applicable"]
-        return sum(values) / len(values) if values else math.nan
 
-
-def _some(names: list[str]) -> str:
-    return (
-        ", ".join(names)
-        if len(names) <= 12
-        else f"{', '.join(names[:10])} and {len(names) - 10} more"
-    )
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values) if values else math.nan

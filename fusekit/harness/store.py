@@ -12,6 +12,7 @@ from fusekit.errors import InputError
 from fusekit.harness.records import FusionRecord, Outcome, Score
 
 FORMAT_VERSION = 1
+_BUSY_SECONDS = 60
 
 Kind = Literal["scenes", "methods", "metrics"]
 
@@ -27,7 +28,7 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE fusions (
     scene TEXT REFERENCES scenes {_FOLLOWS},
     method TEXT REFERENCES methods {_FOLLOWS},
-    seconds REAL, checksum TEXT, error TEXT,
+    seconds REAL, checksum TEXT, error TEXT, origin TEXT,
     PRIMARY KEY (scene, method)
 );
 CREATE TABLE scores (
@@ -63,6 +64,10 @@ class Store:
         rows = [(name, json.dumps(value)) for name, value in facts.items()]
         with self._db:
             self._db.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+    def keys(self, kind: Kind) -> dict[str, str]:
+        """Return the key of every entry, listed or not."""
+        return dict(self._db.execute(f"SELECT name, key FROM {kind}"))
 
     def entries(self, kind: Kind) -> dict[str, Entry]:
         query = f"SELECT name, key, about FROM {kind} WHERE position NOT NULL ORDER BY position"
@@ -106,19 +111,27 @@ class Store:
         with self._db:
             if outcome.fusion:
                 row = (scene, method, *outcome.fusion)
-                self._db.execute("INSERT INTO fusions VALUES (?, ?, ?, ?, ?)", row)
+                self._db.execute("INSERT INTO fusions VALUES (?, ?, ?, ?, ?, ?)", row)
             self._db.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?)", scores)
+
+    def count_images(self) -> int:
+        """Count the finished fusions of the listed scenes."""
+        query = "SELECT count(*) FROM fusions JOIN scenes ON scene = name"
+        return self._db.execute(f"{query} WHERE position NOT NULL AND error = ''").fetchone()[0]
 
     def fusions(self, scene: str) -> dict[str, FusionRecord]:
         """Return a scene's fusions by method."""
-        query = "SELECT method, seconds, checksum, error FROM fusions WHERE scene = ?"
-        return {method: FusionRecord(*rest) for method, *rest in self._db.execute(query, (scene,))}
+        query = "SELECT method, seconds, checksum, error, origin FROM fusions WHERE scene = ?"
+        return {
+            method: FusionRecord(_number(seconds), *rest)
+            for method, seconds, *rest in self._db.execute(query, (scene,))
+        }
 
     def scores(self, scene: str) -> dict[tuple[str, str], Score]:
-        """Return a scene's scores by method and metric. SQLite keeps NaN as NULL."""
+        """Return a scene's scores by method and metric."""
         query = "SELECT method, metric, status, value, error FROM scores WHERE scene = ?"
         return {
-            (method, metric): Score(status, math.nan if value is None else value, error)
+            (method, metric): Score(status, _number(value), error)
             for method, metric, status, value, error in self._db.execute(query, (scene,))
         }
 
@@ -126,14 +139,38 @@ class Store:
 @contextmanager
 def open_store(path: Path | None) -> Iterator[Store]:
     """Open or create a store. With no path it lives in memory."""
+    with _connected(path) as connection:
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")
+        if _version(connection, path) == 0:
+            connection.executescript(_SCHEMA)
+        yield Store(connection)
+
+
+@contextmanager
+def read_store(path: Path) -> Iterator[Store]:
+    """Open a copy of a store, so that a run that is writing to it goes on undisturbed."""
+    with _connected(path) as connection, closing(sqlite3.connect(":memory:")) as copy:
+        connection.backup(copy)
+        if _version(copy, path) == 0:
+            copy.executescript(_SCHEMA)
+        yield Store(copy)
+
+
+@contextmanager
+def _connected(path: Path | None) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(path or ":memory:")) as connection:
-            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise InputError(f"{path} was written by a later fusekit. Upgrade to open it.")
-            if version == 0:
-                connection.executescript(_SCHEMA)
-            yield Store(connection)
+        with closing(sqlite3.connect(path or ":memory:", _BUSY_SECONDS)) as connection:
+            yield connection
     except sqlite3.DatabaseError as error:
         raise InputError(f"Cannot use the store {path}: {error}.") from error
+
+
+def _version(connection: sqlite3.Connection, path: Path | None) -> int:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a later fusekit. Upgrade to open it.")
+    return version
+
+
+def _number(value: float | None) -> float:
+    return math.nan if value is None else value  # SQLite keeps NaN as NULL.

@@ -12,7 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessP
 from contextlib import contextmanager, suppress
 from typing import TypeAlias
 
-from fusekit.harness.jobs import Job, JobRunner, describe_error
+from fusekit.harness.jobs import Job, JobRunner
 from fusekit.harness.records import Outcome
 from fusekit.threads import thread_count
 
@@ -21,7 +21,7 @@ Watcher: TypeAlias = Callable[[dict[Job, float]], None]
 
 Outcomes: TypeAlias = Generator[tuple[Job, Outcome], None, None]
 
-_TICK_SECONDS = 0.5
+TICK_SECONDS = 0.5
 
 
 def run_here(groups: Iterable[Sequence[Job]], watch: Watcher) -> Outcomes:
@@ -51,11 +51,11 @@ def run_in_workers(
             feed(slot)
         while busy := {slot: slot.job for slot in slots if slot.job}:
             watch({job: slot.seconds for slot, job in busy.items()})
-            wait([slot.future for slot in busy], _TICK_SECONDS, FIRST_COMPLETED)
+            wait([slot.future for slot in busy], TICK_SECONDS, FIRST_COMPLETED)
             for slot, job in busy.items():
                 if outcome := slot.collect(job, timeout):
+                    yield job, outcome  # Stored first, so that a kill costs one job a worker.
                     feed(slot)
-                    yield job, outcome
     finally:
         for slot in slots:
             slot.stop()
@@ -101,14 +101,14 @@ class _Slot:
         self.job = None
         if not self.future.done():
             self.stop()
-            return job.failed(f"Stopped after the time limit of {timeout:g} s (see --timeout).")
+            return job.timed_out(timeout)
         try:
             return self.future.result()
         except BrokenExecutor:
             self.stop()
-            return job.failed("The worker process crashed, or was killed for lack of memory.")
+            return job.crashed()
         except Exception as error:
-            return job.failed(f"The job cannot be sent to a worker. {describe_error(error)}")
+            return job.unsendable(error)
 
     def stop(self) -> None:
         if self._process:
