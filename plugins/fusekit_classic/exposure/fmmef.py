@@ -1,10 +1,11 @@
 """Fast multi-scale structural patch decomposition."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
+from math import ceil
 from operator import iadd
-from typing import ClassVar
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from fusekit.filters.borders import Floats
 from fusekit.filters.box import box_mean, box_sum
 from fusekit.filters.contrast import contrast
 from fusekit.filters.planes import channel_sum, from_planes, to_planes
-from fusekit.filters.tiles import Region, fill_by_tiles
-from fusekit.fuser import Fuser, Stack, Task
+from fusekit.filters.tiles import Region, Tile, fill_by_tiles, tiles
+from fusekit.fuser import Stack, StreamingFuser, Task
 from fusekit.image.arrays import Image, white_level
 from fusekit.threads import thread_map
 
@@ -21,10 +22,13 @@ _RADIUS = 4
 _PATCH_PIXELS = (2 * _RADIUS + 1) ** 2
 _HALO = 2 * _RADIUS
 _FLOOR = 1e-12
+_FEW = 3  # So many frames take less memory than the sums that would stand in for them.
+
+Detail: TypeAlias = Callable[[Region], Floats]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fmmef(Fuser):
+class Fmmef(StreamingFuser):
     """Keep the strongest patch structure at each scale, over a well-exposed base.
 
     This is the authors' method for static scenes. Their code fails on images under 64 pixels a
@@ -41,38 +45,113 @@ class Fmmef(Fuser):
     samples: ClassVar[None] = None
 
     def fuse(self, stack: Stack) -> Image:
-        scales = [list(stack)]
-        for _ in range(max(int(np.log2(min(stack[0].shape[:2]))) - 3, 2) - 1):
-            scales.append(thread_map(_next_scale, scales[-1]))
+        return _fuse_together(list(stack))
 
-        fused = _detail(scales[-1], np.s_[:, :], _PATCH_PIXELS)[0] + _base(scales[-1])
-        for sources in reversed(scales[1:-1]):
-            fused = _refine(fused, sources)
-
-        def finish(window: Region) -> Image:
-            planes = _detail(scales[0], window, 3 * _PATCH_PIXELS)
-            planes += white_level(stack.dtype) * _enlarge(fused, window)
-            return from_planes(planes, stack.dtype)
-
-        return fill_by_tiles(np.empty_like(stack[0]), finish, _HALO)
+    def fuse_frames(self, frames: Sequence[Image] | Stack) -> Image:
+        return _fuse_together(list(frames)) if len(frames) <= _FEW else _fuse_in_turn(frames)
 
 
-def _next_scale(source: Image) -> Floats:
-    """Return the patch means at even rows and columns, as a one-channel image in 0..1."""
-    means = box_mean(channel_sum(source), _RADIUS)
-    return means[::2, ::2, None] / (source.shape[2] * white_level(source.dtype))
+def _fuse_together(sources: Sequence[Image]) -> Image:
+    *finer, coarsest = zip(*thread_map(_scales, sources), strict=True)
+    details = [
+        partial(_detail, images, _patch_samples(level)) for level, images in enumerate(finer)
+    ]
+    return _collapse(details, coarsest, sources[0])
 
 
-def _refine(coarse: Floats, sources: Sequence[Image]) -> Floats:
+def _fuse_in_turn(frames: Sequence[Image] | Stack) -> Image:
+    """Go up the stack for what scales each source's gain, and down again to add up the detail."""
+    sums: list[_DetailSum] = []
+    coarsest = []
+    for frame in frames:
+        *finer, smallest = _scales(frame)
+        sums = sums or [_DetailSum(image.shape, level) for level, image in enumerate(finer)]
+        coarsest.append(smallest)
+        for detail_sum, image in zip(sums, finer, strict=True):
+            detail_sum.tally(image)
+    for detail_sum in sums:
+        detail_sum.close_tally()
+    for frame in reversed(frames):
+        for detail_sum, image in zip(sums, _scales(frame), strict=False):
+            detail_sum.add(image)
+    return _collapse([detail_sum.read for detail_sum in sums], coarsest, frames[0])
+
+
+class _DetailSum:
+    """The `_detail` of one scale, for sources that come one at a time, twice over."""
+
+    def __init__(self, shape: tuple[int, ...], level: int) -> None:
+        self._tiles, self._patch_samples = tiles(shape, _HALO), _patch_samples(level)
+        self._norms, self._totals = (np.zeros(shape[:2], np.float32) for _ in range(2))
+        self._planes = np.zeros((shape[2], *shape[:2]), np.float32)
+
+    def tally(self, source: Image) -> None:
+        from fusekit_classic.exposure._fmmef_kernels import tally_strengths
+
+        def tally_tile(tile: Tile) -> None:
+            strengths = _patches([source], self._patch_samples, tile.window).strengths[0]
+            tally_strengths(strengths[tile.inside], self._norms[tile.core], self._totals[tile.core])
+
+        thread_map(tally_tile, self._tiles)
+
+    def close_tally(self) -> None:
+        self._norms /= self._totals
+        del self._totals
+
+    def add(self, source: Image) -> None:
+        def add_tile(tile: Tile) -> None:
+            detail = _detail([source], self._patch_samples, tile.window, self._norms)
+            self._planes[:, *tile.core] += detail[:, *tile.inside]
+
+        thread_map(add_tile, self._tiles)
+
+    def read(self, window: Region) -> Floats:
+        return self._planes[:, *window].copy()
+
+
+def _scales(source: Image) -> list[Image]:
+    """Follow a source with its patch means at even rows and columns, and those with theirs."""
+    scales = [source]
+    for _ in range(max(int(np.log2(min(source.shape[:2]))) - 3, 2) - 1):
+        last, sums = scales[-1], channel_sum(scales[-1])
+        means = box_mean(sums, _RADIUS, out=sums)
+        scales.append(means[::2, ::2, None] / (last.shape[2] * white_level(last.dtype)))
+    return scales
+
+
+def _patch_samples(level: int) -> int:
+    return _PATCH_PIXELS if level else 3 * _PATCH_PIXELS
+
+
+def _collapse(details: Sequence[Detail], coarsest: Sequence[Floats], like: Image) -> Image:
+    """Add the detail of each scale, given finest first, to the base of the coarsest images."""
+    fused = _detail(coarsest, _PATCH_PIXELS, np.s_[:, :])[0] + _base(coarsest)
+    for level in range(len(details) - 1, 0, -1):
+        fused = _refine(fused, details[level], [ceil(side / 2**level) for side in like.shape[:2]])
+
+    def finish(window: Region) -> Image:
+        planes = details[0](window)
+        planes += white_level(like.dtype) * _enlarge(fused, window)
+        return from_planes(planes, like.dtype)
+
+    return fill_by_tiles(np.empty_like(like), finish, _HALO)
+
+
+def _refine(coarse: Floats, detail: Detail, shape: Sequence[int]) -> Floats:
     def in_window(window: Region) -> Floats:
-        return _detail(sources, window, _PATCH_PIXELS)[0] + _enlarge(coarse, window)
+        return detail(window)[0] + _enlarge(coarse, window)
 
-    return fill_by_tiles(np.empty(sources[0].shape[:2], np.float32), in_window, _HALO)
+    return fill_by_tiles(np.empty(shape, np.float32), in_window, _HALO)
 
 
-def _detail(sources: Sequence[Image], window: Region, patch_samples: int) -> Floats:
-    """Average the patches' structures, scaled to the greatest strength: planes of mean zero."""
-    from fusekit_classic.exposure._fmmef_kernels import channel_moments, structure_gains
+class _Patches(NamedTuple):
+    images: list[Floats]
+    means: Floats
+    strengths: Floats
+
+
+def _patches(sources: Sequence[Image], patch_samples: int, window: Region) -> _Patches:
+    from fusekit_classic.exposure._fmmef_kernels import channel_moments, to_strengths
 
     images = [to_planes(source[window], np.float32) for source in sources]
     means, powers = np.empty((2, len(images), *images[0].shape[1:]))
@@ -80,8 +159,27 @@ def _detail(sources: Sequence[Image], window: Region, patch_samples: int) -> Flo
         channel_moments(planes, mean, power)
         box_mean(mean, _RADIUS, out=mean)
         box_mean(power, _RADIUS, out=power)
+        to_strengths(mean, power, patch_samples / white_level(sources[0].dtype) ** 2)
+    return _Patches(images, means, powers)
+
+
+def _detail(
+    sources: Sequence[Image], patch_samples: int, window: Region, norms: Floats | None = None
+) -> Floats:
+    """Average the patches' structures, scaled to the greatest strength: planes of mean zero.
+
+    With the `norms` of a whole stack, return what these of its sources add to that.
+    """
+    from fusekit_classic.exposure._fmmef_kernels import stack_norms, structure_gains
+
+    images, means, strengths = _patches(sources, patch_samples, window)
     gains, shift = np.empty(means.shape, np.float32), np.empty(means.shape[1:], np.float32)
-    structure_gains(means, powers, patch_samples / white_level(sources[0].dtype) ** 2, gains, shift)
+    window_norms = np.empty(shift.shape)
+    if norms is None:
+        stack_norms(strengths, window_norms)
+    else:
+        window_norms[...] = norms[window]
+    structure_gains(means, strengths, window_norms, gains, shift)
     for planes, gain in zip(images, gains, strict=True):
         planes *= box_mean(gain, _RADIUS)
     detail = reduce(iadd, images)

@@ -1,5 +1,6 @@
 """Exposure fusion."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, ClassVar, TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 from fusekit.filters.blend import Weight, blend
 from fusekit.filters.gray import GRAY_WEIGHTS
 from fusekit.filters.pyramid import over_rows
-from fusekit.fuser import Fuser, Stack, Task
+from fusekit.fuser import Stack, StreamingFuser, Task
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import Between
 
@@ -17,7 +18,7 @@ Exponent: TypeAlias = Annotated[float, Between(0, 10)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mertens(Fuser):
+class Mertens(StreamingFuser):
     """Blend pyramids by contrast, saturation and well-exposedness.
 
     This follows the authors' MATLAB code, from which OpenCV's ``MergeMertens`` differs. That code
@@ -44,9 +45,9 @@ class Mertens(Fuser):
     saturation: Exponent = 1.0
     exposure: Exponent = 1.0
 
-    def fuse(self, stack: Stack) -> Image:
-        levels = max(int(np.log2(min(stack[0].shape[:2]))), 1)
-        return blend(stack, lambda index, out: self.weigh(stack[index], out), levels)
+    def fuse_frames(self, frames: Sequence[Image] | Stack) -> Image:
+        levels = max(int(np.log2(min(frames[0].shape[:2]))), 1)
+        return blend(frames, lambda index, out: self.weigh(frames[index], out), levels)
 
     def weigh(self, source: Image, out: Weight) -> None:
         """Fill an H×W plane with the product of one H×W×C source's measures, plus 1e-12."""

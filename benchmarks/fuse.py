@@ -1,0 +1,165 @@
+"""Measure ``fusekit fuse`` as a whole command, beside enfuse, align_image_stack and focusweave.
+
+Peers are looked for on the PATH, and a missing one is left out. The circuit board and MEFB are
+read from the folder that FUSEKIT_MIRROR names.
+
+    python benchmarks/fuse.py [bracket] [board] [alignment] [--repeats N]
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from skimage import data
+
+from fusekit import InputError
+from fusekit.image.alignment import Alignment
+from fusekit.image.arrays import Image
+from fusekit.image.registration import Matrix, moved
+from fusekit.image.sources import load_sources
+
+BOARD = "PetteriAimonen/focus-stack/d8532c82b33ed2123c655c4d2482db55e2e0fc9e/examples/pcb"
+MEFB = "xingchenzhang/MEFB/9e185bf88de280b12a2d9a2ff12d66e40bc1ff91/input"
+FUSE = f"{sys.executable} -m fusekit fuse --overwrite"
+
+# A child's peak memory counts its parent's at the fork, so a small process starts each command.
+STOPWATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1], shell=True, check=True, capture_output=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
+class Cost(NamedTuple):
+    """What a command took."""
+
+    seconds: float
+    cpu_seconds: float
+    mebibytes: float
+
+
+class Table:
+    """Runs commands in a folder, and prints a row of Markdown for each."""
+
+    def __init__(self, folder: Path, repeats: int) -> None:
+        self.folder, self._repeats = folder, repeats
+        print("| input | command | wall s | CPU s | peak MiB |\n| --- | --- | --: | --: | --: |")
+
+    def measure(self, stack: str, name: str, command: str) -> Cost | None:
+        if not shutil.which(command.split()[0]):
+            print(f"| {stack} | {name} | not installed | | |")
+            return None
+        cost = min(self.run(command) for _ in range(self._repeats))
+        figures = f"{cost.seconds:.2f} | {cost.cpu_seconds:.2f} | {cost.mebibytes:.0f}"
+        print(f"| {stack} | {name} | {figures} |", flush=True)
+        return cost
+
+    def run(self, command: str) -> Cost:
+        words = [sys.executable, "-c", STOPWATCH, command]
+        return Cost(*map(float, subprocess.check_output(words, cwd=self.folder).split()))
+
+
+def compare(claim: str, ours: Cost | None, theirs: Cost | None) -> Iterator[str]:
+    if ours and theirs:
+        speed, cpu, memory = np.divide(theirs, ours)
+        yield (
+            f"{claim}: {speed:.2f} times as fast ({cpu:.2f} in CPU time), "
+            f"in {1 / memory:.2f} times the memory."
+        )
+
+
+def save_bracket(folder: Path, count: int, tiles: int) -> None:
+    """Save JPEGs from -2 to +2 EV of a 600x400 photograph, tiled to keep its fine detail."""
+    folder.mkdir()
+    for number, stops in enumerate(np.linspace(-2, 2, count)):
+        exposed = cv2.convertScaleAbs(data.coffee()[..., ::-1], alpha=2 ** (stops / 2.2))
+        cv2.imwrite(str(folder / f"{number:03}.jpg"), np.tile(exposed, (tiles, tiles, 1)))
+
+
+def bracket(table: Table) -> Iterator[str]:
+    for count, tiles in ((3, 10), (12, 10), (5, 1)):
+        save_bracket(table.folder / str(count), count, tiles)
+    peer = table.measure("3 × 24 MP", "enfuse", "enfuse -o out.tif 3/*")
+    for method in ("mertens", "fmmef"):
+        command = f"{FUSE} --method {method} -o out.tif"
+        table.run(f"{command} 5")  # Compiles the kernels, which an installation does once.
+        few, many = (
+            table.measure(f"{count} × 24 MP", f"fusekit, {method}", f"{command} {count}")
+            for count in (3, 12)
+        )
+        yield from compare(f"{method} against enfuse", few, peer)
+        if few and many:
+            ratio = many.mebibytes / few.mebibytes
+            yield f"{method} on twelve frames: {ratio:.2f} times the memory of three."
+
+
+def board(table: Table) -> Iterator[str]:
+    shutil.copytree(Path(os.environ["FUSEKIT_MIRROR"], BOARD), table.folder / "board")
+    command = f"{FUSE} board --align -o out.jpg"
+    table.run(command)
+    ours = table.measure("circuit board", "fusekit --align", command)
+    peers = {
+        "align_image_stack, enfuse": "align_image_stack -m -a aligned board/* && enfuse "
+        "--exposure-weight=0 --saturation-weight=0 --contrast-weight=1 --hard-mask "
+        "-o out.jpg aligned*",
+        "focusweave": "focusweave board --output out.jpg",
+    }
+    for name, peer in peers.items():
+        yield from compare(f"Against {name}", ours, table.measure("circuit board", name, peer))
+
+
+def alignment(_: Table) -> Iterator[str]:
+    scenes = sorted(Path(os.environ["FUSEKIT_MIRROR"], MEFB).iterdir())
+    errors = np.array([recovery_error(scene) for scene in scenes])
+    yield (
+        f"MEFB moved by 1° and 7 px: {(errors <= 0.3).sum()} of {len(errors)} within 0.3 px at "
+        f"every corner, {np.isnan(errors).sum()} refused, {(errors > 0.3).sum()} wrong. "
+        f"Median {np.nanmedian(errors):.3f} px, largest {np.nanmax(errors):.3f} px."
+    )
+
+
+def recovery_error(scene: Path) -> float:
+    """Move a pair's bright frame, and return how far off its worst corner is found, or NaN."""
+    dark, bright = sorted(map(np.atleast_3d, load_sources(scene).images), key=np.mean)
+    height, width, _ = dark.shape
+    move = np.vstack([cv2.getRotationMatrix2D((width / 2, height / 2), 1, 1), [0, 0, 1]])
+    move[:2, 2] += 5.6, -4.2
+    style = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REFLECT}
+    displaced = np.atleast_3d(cv2.warpAffine(bright, move[:2], (width, height), **style))
+    corners = np.array([[0.0, width, 0, width], [0, 0, height, height]])
+    try:
+        expected, found = move @ motion_of(bright, dark), motion_of(displaced, dark)
+    except InputError:
+        return np.nan
+    return float(np.hypot(*(moved(found, corners) - moved(expected, corners))).max())
+
+
+def motion_of(frame: Image, reference: Image) -> Matrix:
+    found = Alignment([reference, frame], [0, 1], 0, frame.shape, ["dark", "bright"], "similarity")
+    return found.matrices[1] @ np.linalg.inv(found.matrices[0])
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (bracket, board, alignment)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--repeats", type=int, default=1, help="The fastest run counts.")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        table = Table(Path(folder), arguments.repeats)
+        findings = [line for name in arguments.parts for line in parts[name](table)]
+    print("", *findings, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
