@@ -9,8 +9,6 @@ from fusekit.errors import InputError
 from fusekit.harness import layout
 from fusekit.harness.store import Store, open_store
 
-_FOLDERS = (layout.FUSED, layout.MAPS, layout.SOURCES)
-
 
 @contextmanager
 def claim(folder: Path | None) -> Iterator[Store]:
@@ -21,7 +19,7 @@ def claim(folder: Path | None) -> Iterator[Store]:
         with open_store(None) as store:
             yield store
         return
-    ours = (layout.SCORES, layout.SUMMARY, layout.REPORT, *_FOLDERS)
+    ours = (layout.SCORES, layout.SUMMARY, layout.REPORT, layout.SOURCES, *layout.PICTURES)
     if not layout.is_run_folder(folder) and (taken := [n for n in ours if (folder / n).exists()]):
         raise InputError(f"{folder} is no run folder, and its {taken[0]} would be replaced.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -36,7 +34,7 @@ def claim(folder: Path | None) -> Iterator[Store]:
 
 def _remove_drafts(folder: Path) -> None:
     """Remove what a killed run left half written."""
-    for place in (f"{layout.FUSED}/*/", f"{layout.MAPS}/*/", f"{layout.SOURCES}/", ""):
+    for place in ("", f"{layout.SOURCES}/", *(f"{kind}/*/" for kind in layout.PICTURES)):
         for draft in list(folder.glob(f"{place}{layout.DRAFT}*")):
             if draft.is_dir():
                 rmtree(draft, ignore_errors=True)

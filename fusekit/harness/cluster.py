@@ -22,8 +22,8 @@ from fusekit.harness.records import Outcome
 from fusekit.harness.workers import TICK_SECONDS, Outcomes, Watcher
 
 try:
-    import cloudpickle
     import distributed
+    from distributed.protocol import pickle
 except ImportError as error:
     raise InputError(
         "A scheduler needs Dask, which is fusekit's cluster extra: pip install 'dask[distributed]'"
@@ -108,7 +108,7 @@ class Cluster:
         raise _scheduler_lost()
 
     def _submit(self, job: Job) -> "distributed.Future[Any]":
-        parcel = Parcel(self._run, cloudpickle.dumps(job), parcels.packages_of(job), self._timeout)
+        parcel = Parcel(self._run, pickle.dumps(job), parcels.packages_of(job), self._timeout)
         options = list(map(self._shared_option, parcels.option_paths(job).values()))
         inputs = list(map(self._shared_input, parcels.input_paths(job)))
         return self._send(_work, parcel, options, inputs, parcels.pack_saved(job))

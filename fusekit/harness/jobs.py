@@ -18,6 +18,7 @@ from fusekit.harness.loaded import LoadedScene, has_references
 from fusekit.harness.records import FusionRecord, Outcome, Score
 from fusekit.image.arrays import Image, convert, size_text
 from fusekit.image.focus_maps import map_to_picture
+from fusekit.image.levels import FULL_WHITE
 from fusekit.image.reading import read_image
 from fusekit.image.writing import write_image
 from fusekit.metric import Metric
@@ -107,14 +108,18 @@ def _run(job: Job, scene: LoadedScene) -> Outcome:
         record, stored = _take(job.given, scene)
     else:
         stored, focus_map = _saved(job)
+    # Score what the file holds, so that scoring it again later gives the same numbers.
+    fused = Picture(scene.files.from_file_scale(stored), "the fused image")
     if record and job.folder:
-        image_path, map_path = layout.picture_paths(job.folder, job.method, scene.name)
+        image_path, map_path, preview_path = layout.picture_paths(
+            job.folder, job.method, scene.name
+        )
         write_image(image_path, stored, scene.files.profile)
         record = record._replace(checksum=sha256_of(image_path))
         if focus_map is not None:
             write_image(map_path, focus_map)
-    # Score what the file holds, so that scoring it again later gives the same numbers.
-    fused = Picture(scene.files.from_file_scale(stored), "the fused image")
+        if scene.files.white < FULL_WHITE:  # A browser would show 12-bit values as nearly black.
+            write_image(preview_path, fused.pixels, scene.files.profile)
     decision = None if focus_map is None else Picture(focus_map, "the method's focus map")
     scores = {
         metric.name: _score(metric, decision if metric.sources == "map" else fused, job, scene)
@@ -144,7 +149,7 @@ def _take(path: Path, scene: LoadedScene) -> tuple[FusionRecord, Image]:
 
 def _saved(job: Job) -> tuple[Image, Image | None]:
     assert job.folder
-    image_path, map_path = layout.picture_paths(job.folder, job.method, job.scene.name)
+    image_path, map_path, _ = layout.picture_paths(job.folder, job.method, job.scene.name)
     return read_image(image_path), read_image(map_path) if map_path.exists() else None
 
 

@@ -10,6 +10,8 @@ SUMMARY = "summary.csv"
 REPORT = "report.html"
 FUSED = "fused"
 MAPS = "maps"
+PREVIEWS = "previews"
+PICTURES = (FUSED, MAPS, PREVIEWS)
 SOURCES = "sources"
 TRUTH = "truth"
 DRAFT = ".draft-"
@@ -28,8 +30,8 @@ def picture_path(run: Path, method: str, scene: str, kind: str = FUSED) -> Path:
 
 
 def picture_paths(run: Path, method: str, scene: str) -> list[Path]:
-    """Return the paths of a fused image and of its focus map."""
-    return [picture_path(run, method, scene, kind) for kind in (FUSED, MAPS)]
+    """Return the paths of a fused image, its focus map and its preview."""
+    return [picture_path(run, method, scene, kind) for kind in PICTURES]
 
 
 def sources_folder(run: Path, scene: str) -> Path:

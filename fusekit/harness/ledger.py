@@ -22,6 +22,8 @@ from fusekit.harness.store import Entry, Store
 from fusekit.metric import Metric
 from fusekit.registry import installed
 
+_UNREGISTERED: dict[str, Any] = {"method": None, "options": {}, "references": {}}
+
 
 def enter_plan(plan: Plan, store: Store, folder: Path | None) -> Plan:
     """Record a plan, and return it with the metrics of the folder's earlier runs added."""
@@ -140,7 +142,7 @@ def _adopt_respelled(methods: dict[str, Entry], store: Store, folder: Path | Non
     for label, entry in methods.items():
         if folder and label not in stored and (old := spare.pop(entry.key, None)):
             store.rename_method(old, label)
-            for kind in (layout.FUSED, layout.MAPS):
+            for kind in layout.PICTURES:
                 with suppress(OSError):  # Pictures that are not found are made again.
                     new = layout.method_folder(folder, label, kind)
                     layout.method_folder(folder, old, kind).rename(new)
@@ -148,15 +150,14 @@ def _adopt_respelled(methods: dict[str, Entry], store: Store, folder: Path | Non
 
 def _method_entry(fuser: Fuser) -> Entry:
     if isinstance(fuser, FunctionFuser):  # It may share its name with a registered method.
-        return Entry(method_key(fuser), {"method": None, "options": {}, "references": {}})
+        return Entry(method_key(fuser), _UNREGISTERED)
     cited = references("method", fuser.name)
     about = {"method": fuser.name, "options": fuser.options, "references": cited}
     return Entry(method_key(fuser), about)
 
 
 def _outside_entry(label: str, folder: Path) -> Entry:
-    about = {"method": None, "options": {}, "references": {}, "folder": str(folder)}
-    return Entry(digest("outside", label), about)
+    return Entry(digest("outside", label), {**_UNREGISTERED, "folder": str(folder)})
 
 
 def _scene_entry(scene: Scene, preprocessing: str | None) -> Entry:

@@ -112,13 +112,14 @@ class Results:
         return pandas.DataFrame(self.rows(), columns=list(SCORE_COLUMNS))
 
     def picture(self, method: str, scene: str) -> Path | None:
-        """Return where a fused image was saved, if it was."""
+        """Return the file that shows a fused image, if one was saved."""
         fusion = self.fusions.get((method, scene))
         if not (self.folder and fusion and not fusion.error):
             return None
-        return self.elsewhere.get((method, scene)) or layout.picture_path(
-            self.folder, method, scene
-        )
+        if (method, scene) in self.elsewhere:
+            return self.elsewhere[method, scene]
+        preview = layout.picture_path(self.folder, method, scene, layout.PREVIEWS)
+        return preview if preview.exists() else layout.picture_path(self.folder, method, scene)
 
     def source_pictures(self, scene: str) -> dict[str, Path]:
         """Return the run's copies of a scene's sources and truth, by caption."""

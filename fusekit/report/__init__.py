@@ -1,1 +1,1 @@
-"""Show a run: in the terminal, as CSV and as a page."""
+"""Show a run: in the terminal, as a page, and as a paper's tables and figure."""

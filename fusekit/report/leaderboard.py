@@ -1,49 +1,96 @@
-"""The ranked table of means, as text that any format can show."""
+"""The ranked table of means, in a form that any format can show."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fusekit.harness.results import Results
+from fusekit.harness.results import COSTS, Results
+from fusekit.report.statistics import blind_spots, margins
 
 _ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0"}
 
 
+class Column(NamedTuple):
+    """A heading. Only a metric's has a direction."""
+
+    name: str
+    better: str = ""
+    hint: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name} {_ARROWS[self.better]}" if self.better else self.name
+
+
 class Cell(NamedTuple):
-    """A formatted number, and whether it is the best of several in its column."""
+    """A number, its place if it is the best or the second in its column, and its ± margin."""
 
-    text: str
-    best: bool = False
+    value: float
+    decimals: int = 4
+    place: int = 0
+    margin: float = math.nan
+
+    def __str__(self) -> str:
+        return "-" if math.isnan(self.value) else f"{self.value:.{self.decimals}f}"
 
 
-class Leaderboard(NamedTuple):
-    """The rows are by method, best first."""
+class Row(NamedTuple):
+    """A method's cells: measured in the run, or copied from a paper."""
+
+    label: str
+    cells: Sequence[Cell]
+    published: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.label} (published)" if self.published else self.label
+
+
+class Table(NamedTuple):
+    """A table, and the notes that go below it."""
 
     title: str
-    headers: list[str]
-    rows: dict[str, list[Cell]]
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+    notes: Sequence[str]
 
 
-def leaderboard(results: Results) -> Leaderboard:
-    headers = [f"{name} {_ARROWS[about['better']]}" for name, about in results.metrics.items()]
-    rows = {}
+def leaderboard(results: Results, intervals: bool = False) -> Table:
+    """Return the methods, best first."""
+    places = {metric: _places(ranks) for metric, ranks in results.ranks.items()}
+    half_widths = dict(zip(results.methods, margins(results), strict=True)) if intervals else {}
+    rows = []
     for method, mean_rank in results.mean_ranks.items():
+        widths = half_widths.get(method, [math.nan] * len(results.metrics))
         means = [
-            Cell(number(mean), _is_best(method, results.ranks[metric]))
-            for metric, mean in results.summary[method].items()
+            Cell(mean, 4, places[metric].get(method, 0), math.nan if math.isnan(mean) else width)
+            for (metric, mean), width in zip(results.summary[method].items(), widths, strict=True)
         ]
-        rows[method] = [
-            Cell(number(mean_rank, 2)),
-            *means,
-            Cell(number(results.seconds(method), 3)),
-        ]
+        rows.append(Row(method, [Cell(mean_rank, 2), *means, Cell(results.seconds(method), 3)]))
+    columns = [
+        Column("rank", hint="The mean rank on the metrics that every method has."),
+        *(metric_column(results, metric) for metric in results.metrics),
+        Column("seconds", hint="The median time to fuse one scene."),
+    ]
     facts = results.facts
     title = f"{facts['dataset']}: means over {len(results.scenes)} scenes, suite {facts['suite']}"
-    return Leaderboard(title, ["rank", *headers, "seconds"], rows)
+    return Table(title, columns, rows, results.notes)
 
 
-def number(value: float, decimals: int = 4) -> str:
-    return "-" if math.isnan(value) else f"{value:.{decimals}f}"
+def annotated_leaderboard(results: Results, intervals: bool = False) -> Table:
+    """Return the leaderboard, with a note on each metric that the plain mean does as well on."""
+    table = leaderboard(results, intervals)
+    return table._replace(notes=[*table.notes, *blind_spots(results).values()])
 
 
-def _is_best(method: str, ranks: dict[str, float]) -> bool:
-    return len(ranks) > 1 and ranks.get(method) == min(ranks.values())
+def metric_column(results: Results, metric: str) -> Column:
+    about = results.metrics[metric]
+    return Column(metric, about["better"], about["summary"])
+
+
+def sort_key(cell: Cell, column: Column) -> float:
+    """Return a number that is lowest for a column's best cell."""
+    return COSTS[column.better or "lower"](cell.value)
+
+
+def _places(ranks: Mapping[str, float]) -> dict[str, int]:
+    podium = sorted(set(ranks.values()))[:2] if len(ranks) > 1 else []
+    return {method: podium.index(rank) + 1 for method, rank in ranks.items() if rank in podium}

@@ -1,19 +1,44 @@
-"""``report.html``, which opens offline from the run folder."""
+"""``report.html``, which opens offline from the run folder, and the table for notebooks."""
 
+import math
+import os
+from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import jinja2
 
-from fusekit.harness import layout
+from fusekit.harness.records import some
 from fusekit.harness.results import Results
-from fusekit.report.leaderboard import leaderboard, number
+from fusekit.report import statistics
+from fusekit.report.leaderboard import annotated_leaderboard, sort_key
+from fusekit.report.published import published_tables
 
 
-def render_page(results: Results) -> str:
-    def picture_url(method: str, scene: str) -> str:
-        return quote(layout.picture_path(Path(), method, scene).as_posix())
+def to_html(results: Results, folder: Path) -> str:
+    """Return the page for a file in `folder`. It links to the runs' pictures by relative paths."""
+    return _render(
+        "report.html",
+        results,
+        data=_data(results, folder.resolve()),
+        undefined=_undefined_scores(results),
+        has_plain_mean=statistics.plain_mean(results) is not None,
+    )
 
+
+def render_for_notebook(results: Results) -> str:
+    return _render("notebook.html", results)
+
+
+def _render(template: str, results: Results, **context: object) -> str:
+    board, published = annotated_leaderboard(results, intervals=True), published_tables(results)
+    page = _templates().get_template(template)
+    return page.render(results=results, board=board, published=published, **context)
+
+
+@cache
+def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("fusekit.report"),
         autoescape=True,
@@ -21,6 +46,78 @@ def render_page(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template("report.html").render(
-        results=results, board=leaderboard(results), number=number, picture_url=picture_url
-    )
+    templates.globals.update(sort_key=sort_key, isfinite=math.isfinite, asset=_asset)
+    return templates
+
+
+def _asset(name: str) -> str:
+    return (Path(__file__).parent / "templates" / name).read_text("utf-8")
+
+
+def _data(results: Results, folder: Path) -> dict[str, Any]:
+    """Gather what the scripts show. Arrays run over the methods, and then over the scenes."""
+
+    @cache
+    def folder_url(path: Path) -> str:
+        try:
+            return quote(os.fsencode(os.path.relpath(path.resolve(), folder).replace(os.sep, "/")))
+        except ValueError:  # It is on another drive.
+            return path.resolve().as_uri()
+
+    def url(path: Path | None) -> str | None:
+        if path is None:
+            return None
+        return f"{folder_url(path.parent.parent)}/{quote(os.fsencode('/'.join(path.parts[-2:])))}"
+
+    margins, metrics = statistics.margins(results), []
+    for column, (name, about) in enumerate(results.metrics.items()):
+        p_values, wins = statistics.compare(results, name)
+        metrics.append(
+            {
+                "name": name,
+                "better": about["better"],
+                "scores": _short(results.scores.numbers[..., column].tolist()),
+                "means": _short([means[name] for means in results.summary.values()]),
+                "margins": _short(margins[:, column].tolist()),
+                "ranks": [results.ranks[name].get(method) for method in results.methods],
+                "pValues": _short(p_values.tolist()),
+                "wins": wins.tolist(),
+            }
+        )
+    methods = [
+        {
+            "name": method,
+            "rank": _short(results.mean_ranks[method]),
+            "seconds": _short(results.seconds(method)),
+            "pictures": [url(results.picture(method, scene)) for scene in results.scenes],
+        }
+        for method in results.methods
+    ]
+    sources = [
+        [(caption, url(path)) for caption, path in results.source_pictures(scene).items()]
+        for scene in results.scenes
+    ]
+    return {
+        "scenes": list(results.scenes),
+        "sources": sources,
+        "methods": methods,
+        "metrics": metrics,
+        "alpha": statistics.ALPHA,
+    }
+
+
+def _short(numbers: Any) -> Any:
+    """Round a number or nested lists to the digits that the page can use. JSON has no NaN."""
+    if isinstance(numbers, list):
+        return list(map(_short, numbers))
+    return float(f"{numbers:.7g}") if math.isfinite(numbers) else None
+
+
+def _undefined_scores(results: Results) -> list[str]:
+    undefined, scenes = results.scores.having("undefined"), list(results.scenes)
+    return [
+        f"{metric} of {method} is undefined on {some([scenes[index] for index in struck])}."
+        for row, method in enumerate(results.methods)
+        for column, metric in enumerate(results.metrics)
+        if (struck := undefined[row, :, column].nonzero()[0].tolist())
+    ]

@@ -6,9 +6,11 @@ from rich.table import Table
 from rich.text import Text
 
 from fusekit.harness.results import Results
-from fusekit.report.leaderboard import Leaderboard, leaderboard
+from fusekit.report.leaderboard import Table as Leaderboard
+from fusekit.report.leaderboard import leaderboard
 
 _UNLIMITED = 10_000
+_STYLES = ("", "bold green", "underline")
 
 
 def print_table(results: Results, console: Console | None = None) -> None:
@@ -18,12 +20,12 @@ def print_table(results: Results, console: Console | None = None) -> None:
     console.size = _UNLIMITED, console.height
     console.print(Text(board.title, "bold"))
     start = 0
-    for stop in range(1, len(board.headers) + 1):
+    for stop in range(1, len(board.columns) + 1):
         wider = _table(board, slice(start, stop + 1))
-        if stop == len(board.headers) or console.measure(wider).maximum > width:
+        if stop == len(board.columns) or console.measure(wider).maximum > width:
             console.print("", _table(board, slice(start, stop)))
             start = stop
-    for note in results.notes:
+    for note in board.notes:
         console.print(Text(note))
 
 
@@ -38,9 +40,9 @@ def _table(board: Leaderboard, columns: slice) -> Table:
     table = Table(
         "method", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
     )
-    for header in board.headers[columns]:
-        table.add_column(Text(header), justify="right")
-    for method, cells in board.rows.items():
-        texts = [Text(cell.text, "bold green" if cell.best else "") for cell in cells[columns]]
-        table.add_row(Text(method), *texts)
+    for column in board.columns[columns]:
+        table.add_column(Text(str(column)), justify="right")
+    for row in board.rows:
+        texts = [Text(str(cell), _STYLES[cell.place]) for cell in row.cells[columns]]
+        table.add_row(Text(row.label), *texts)
     return table

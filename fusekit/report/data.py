@@ -1,0 +1,74 @@
+"""A run's numbers at full precision, as CSV and JSON."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+from fusekit.harness.results import SCORE_COLUMNS, Results
+from fusekit.report.statistics import blind_spots, compare, margins
+
+
+def write_scores(results: Results, file: TextIO) -> None:
+    _write_csv(file, SCORE_COLUMNS, results.rows())
+
+
+def to_csv(results: Results) -> str:
+    """Return the means, best method first."""
+    means: Iterable[Sequence[str | float]] = (
+        (method, *results.summary[method].values()) for method in results.mean_ranks
+    )
+    _write_csv(file := io.StringIO(), ("method", *results.metrics), means)
+    return file.getvalue()
+
+
+def to_json(results: Results) -> str:
+    """Return all that the run knows. A missing number is null, and an infinite one is text."""
+
+    def by_method(rows: Any, columns: Iterable[str]) -> dict[str, dict[str, float]]:
+        cells = (dict(zip(columns, row, strict=True)) for row in rows.tolist())
+        return dict(zip(results.methods, cells, strict=True))
+
+    document = {
+        **results.facts,
+        "scenes": results.scenes,
+        "methods": results.methods,
+        "metrics": results.metrics,
+        "summary": results.summary,
+        "margins": by_method(margins(results), results.metrics),
+        "mean_ranks": results.mean_ranks,
+        "seconds": {method: results.seconds(method) for method in results.methods},
+        "p_values": {
+            metric: by_method(compare(results, metric).p_values, results.methods)
+            for metric in results.metrics
+        },
+        "notes": [*results.notes, *blind_spots(results).values()],
+        "failures": results.failures,
+        "scores": [dict(zip(SCORE_COLUMNS, row, strict=True)) for row in results.rows()],
+    }
+    return json.dumps(_valid(document), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _valid(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _valid(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_valid, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def _write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
+    writer = csv.writer(file)
+    writer.writerow(map(_field, header))
+    writer.writerows(map(_field, row) for row in rows)
+
+
+def _field(value: str | float) -> str:
+    if not isinstance(value, str):
+        return "" if math.isnan(value) else repr(value)
+    # A spreadsheet would run such a name as a formula.
+    return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

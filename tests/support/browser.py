@@ -1,0 +1,23 @@
+"""The machine's own Chromium, driven by Playwright."""
+
+import shutil
+from contextlib import contextmanager
+
+EXECUTABLE = shutil.which("chromium") or shutil.which("chromium-browser")
+
+_OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=EXECUTABLE, args=_OFFLINE)
