@@ -105,7 +105,7 @@ class _Pyramids:
 
         if (source.shape, source.dtype) != (self.anchor.shape, self.anchor.dtype):
             raise ValueError("The images of a blend must have one shape and one dtype.")
-        layer = Layer(_rows(source), _rows(self.anchor), self.weight, self.total)
+        layer = Layer(as_rows(source), as_rows(self.anchor), self.weight, self.total)
         if filled := self.gaussians[:-1]:
             rows = partial(reduce_layer_rows, layer, filled[0])
             over_rows(rows, filled[0].shape[1], 2 * source.size)
@@ -129,5 +129,5 @@ def _clear(planes: Floats) -> None:
         over_rows(lambda start, stop: planes[:, start:stop].fill(0), planes.shape[1], planes.size)
 
 
-def _rows(image: Image) -> Image:
+def as_rows(image: Image) -> Image:
     return np.ascontiguousarray(image).reshape(len(image), -1)

@@ -10,6 +10,7 @@ import numpy as np
 from fusekit.filters.blend import Weight, blend
 from fusekit.filters.gray import GRAY_WEIGHTS
 from fusekit.filters.pyramid import over_rows
+from fusekit.filters.tiled_blend import tiled_blend
 from fusekit.fuser import Stack, StreamingFuser, Task
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import Between
@@ -45,9 +46,11 @@ class Mertens(StreamingFuser):
     saturation: Exponent = 1.0
     exposure: Exponent = 1.0
 
+    def fuse(self, stack: Stack) -> Image:
+        return blend(stack, lambda index, out: self.weigh(stack[index], out), _levels(stack[0]))
+
     def fuse_frames(self, frames: Sequence[Image] | Stack) -> Image:
-        levels = max(int(np.log2(min(frames[0].shape[:2]))), 1)
-        return blend(frames, lambda index, out: self.weigh(frames[index], out), levels)
+        return tiled_blend(frames, self.weigh, _levels(frames[0]))
 
     def weigh(self, source: Image, out: Weight) -> None:
         """Fill an H×W plane with the product of one H×W×C source's measures, plus 1e-12."""
@@ -58,3 +61,7 @@ class Mertens(StreamingFuser):
         exponents = tuple(map(np.float32, (self.contrast, self.saturation, self.exposure)))
         rows = partial(weigh_rows, samples, white, gray, exponents, out)
         over_rows(rows, len(source), 2 * source.size)
+
+
+def _levels(image: Image) -> int:
+    return max(int(np.log2(min(image.shape[:2]))), 1)

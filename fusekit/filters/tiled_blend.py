@@ -1,0 +1,123 @@
+"""The blend of `fusekit.filters.blend` in half its memory, for frames that come from files.
+
+The finest levels of a pyramid depend on nearby pixels only, and collapsing is linear. So each
+source's fine levels are built, weighted and collapsed within a tile, and only their sum is kept.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from math import ceil
+
+import numpy as np
+
+from fusekit.filters.blend import Weight, as_rows, blend
+from fusekit.filters.borders import Floats
+from fusekit.filters.planes import from_planes, to_planes
+from fusekit.filters.pyramid import add_expanded, reduce
+from fusekit.filters.tiles import Region, Tile, fill_by_tiles, tiles
+from fusekit.image.arrays import Image
+from fusekit.threads import thread_map
+
+Weigh = Callable[[Image, Weight], object]
+
+_FINE_LEVELS = 3
+_STEP = 2**_FINE_LEVELS
+_HALO = 4 * _STEP  # Going down and up again reaches 28 pixels, and a weight may reach 4 more.
+
+
+def tiled_blend(sources: Sequence[Image] | Image, weigh: Weigh, levels: int) -> Image:
+    """Blend as `blend` does. ``weigh(image, out)`` gets a contiguous part of a source."""
+    if levels <= _FINE_LEVELS:
+        return blend(sources, lambda index, out: weigh(sources[index], out), levels)
+    sums = _Sums(sources[0], weigh, levels)
+    for source in sources:
+        sums.count_weights(source)
+    for index in range(len(sources) - 1, 0, -1):
+        sums.add(sources[index])
+    return sums.collapse()
+
+
+class _Sums:
+    """The sources' weighted differences from an anchor: the fine levels, and each coarse one."""
+
+    def __init__(self, anchor: Image, weigh: Weigh, levels: int) -> None:
+        height, width, channels = anchor.shape
+        self._anchor, self._weigh, self._levels = anchor, weigh, levels
+        self._tiles = tiles(anchor.shape, _HALO)
+        self._total = np.zeros((height, width), np.float32)
+        self._fine = np.zeros((channels, height, width), np.float32)
+        self._top = np.empty((channels + 1, ceil(height / _STEP), ceil(width / _STEP)), np.float32)
+        self._coarse = np.zeros_like(self._top[:-1])
+
+    def count_weights(self, source: Image) -> None:
+        def count(tile: Tile) -> None:
+            self._total[tile.core] += self._weighed(source, tile.window)[1][tile.inside]
+
+        thread_map(count, self._tiles)
+
+    def add(self, source: Image) -> None:
+        thread_map(partial(self._add_tile, source), self._tiles)
+        gaussians = _pyramid(self._top, self._levels - _FINE_LEVELS)
+        gaussians[-1].fill(0)  # Which makes the level below it the top.
+        self._coarse += _weighted_detail(gaussians)
+
+    def collapse(self) -> Image:
+        del self._total  # Makes room for the result.
+
+        def finish(window: Region) -> Image:
+            planes = np.ascontiguousarray(self._coarse[:, *_reduced(window, _STEP)])
+            for level in reversed(range(_FINE_LEVELS)):
+                sides = (span.stop - span.start for span in _reduced(window, 2**level))
+                planes, coarser = np.zeros((len(planes), *sides), np.float32), planes
+                add_expanded(planes, coarser)
+            planes += self._fine[:, *window]
+            planes += to_planes(self._anchor[window], np.float32)
+            return from_planes(planes, self._anchor.dtype)
+
+        return fill_by_tiles(np.empty_like(self._anchor), finish, _HALO // 2)
+
+    def _weighed(self, source: Image, window: Region) -> tuple[Image, Weight]:
+        part = np.ascontiguousarray(source[window])
+        weight = np.empty(part.shape[:2], np.float32)
+        self._weigh(part, weight)
+        return part, weight
+
+    def _add_tile(self, source: Image, tile: Tile) -> None:
+        from fusekit.filters._pyramid_kernels import Layer, add_layer_rows, reduce_layer_rows
+
+        part, weight = self._weighed(source, tile.window)
+        height, width, channels = part.shape
+        anchor, total = as_rows(self._anchor[tile.window]), self._total[tile.window].copy()
+        layer = Layer(as_rows(part), anchor, weight, total)
+        half = np.empty((channels + 1, ceil(height / 2), ceil(width / 2)), np.float32)
+        reduce_layer_rows(layer, half, 0, half.shape[1])
+        gaussians = _pyramid(half, _FINE_LEVELS - 1)
+        detail = np.zeros((channels, height, width), np.float32)
+        add_layer_rows(layer, half, detail, 0, height)
+        add_expanded(detail, _weighted_detail(gaussians))
+        self._fine[:, *tile.core] += detail[:, *tile.inside]
+        self._top[:, *_reduced(tile.core, _STEP)] = gaussians[-1][:, *_reduced(tile.inside, _STEP)]
+
+
+def _pyramid(planes: Floats, steps: int) -> list[Floats]:
+    levels = [planes]
+    for _ in range(steps):
+        levels.append(reduce(levels[-1]))
+    return levels
+
+
+def _weighted_detail(gaussians: Sequence[Floats]) -> Floats:
+    """Collapse the Laplacian levels between Gaussian ones, each times its last plane: the share."""
+    from fusekit.filters._pyramid_kernels import add_detail_rows
+
+    detail = np.zeros_like(gaussians[-1][:-1])
+    for coarse, fine in pairwise(reversed(gaussians)):
+        detail, coarser = np.zeros_like(fine[:-1]), detail
+        add_detail_rows(fine, coarse, detail, 0, fine.shape[1])
+        add_expanded(detail, coarser)
+    return detail
+
+
+def _reduced(region: Region, step: int) -> tuple[slice, ...]:
+    return tuple(slice(span.start // step, ceil(span.stop / step)) for span in region)
