@@ -1,16 +1,16 @@
 """Measure the harness's overhead and scaling and the report's opening time, as a Markdown table.
 
 Run it as ``python benchmarks/harness.py [overhead] [scenes] [page]`` on a quiet machine with two
-cores or more. It fetches part of MEFB and the weights, and needs Playwright and Chromium.
+cores or more. It fetches part of MEFB and the weights, and needs psutil, Playwright and Chromium.
 """
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # Before torch and NumPy load.
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 
 import numpy as np
+import psutil
 from PIL import Image
 
 import fusekit
@@ -28,27 +29,32 @@ from fusekit.registry import installed
 
 Row = tuple[str, str, str]
 
-DATASET, SCENES = "mefb", 8
+DATASET, SCENES = "mefb", 6
 
 
 class Usage(NamedTuple):
-    """A command's wall time, its CPU time with its workers', and the largest process's memory."""
+    """A command's wall time, its CPU time with its workers', and the peak memory of each."""
 
     seconds: float
     cpu_seconds: float
-    megabytes: float
+    main_megabytes: float
+    worker_megabytes: float
 
 
 def measure(*words: object) -> Usage:
-    started = time.perf_counter()
+    before, peaks = os.times(), {}
     with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen([sys.executable, *map(str, words)], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        main = psutil.Popen([sys.executable, *map(str, words)], stdout=log, stderr=log)
+        while main.poll() is None:
+            with suppress(psutil.Error):
+                for process in (main, *main.children()):
+                    peaks[process] = max(peaks.get(process, 0), process.memory_info().rss / 1e6)
+                main.wait(0.1)
         log.seek(0)
-        if status:
+        if main.wait():
             sys.exit(log.read())
-    cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Usage(time.perf_counter() - started, cpu_seconds, usage.ru_maxrss / 1024)
+    *_, user, system, seconds = np.subtract(os.times(), before)
+    return Usage(seconds, user + system, peaks.pop(main), max(peaks.values(), default=0))
 
 
 def run(out: Path, *words: object) -> Usage:
@@ -78,7 +84,8 @@ def overhead(folder: Path) -> Iterator[Row]:
         figure = f"{1 - least / ours:.1%} ({ours:.1f} s; the bare loop takes {least:.1f} s)"
         yield f"Overhead of `--method all`, {clock} time", "under 10%", figure
     figure = f"{one.seconds / two.seconds:.2f}× ({one.seconds:.1f} s, {two.seconds:.1f} s)"
-    yield "Two workers against one", "at least 1.7×", figure
+    yield "Two workers against one, wall time", "at least 1.7×", figure
+    yield "CPU time of the run with two workers", "", f"{two.cpu_seconds:.1f} s"
 
 
 def scenes(folder: Path) -> Iterator[Row]:
@@ -90,7 +97,8 @@ def scenes(folder: Path) -> Iterator[Row]:
     for what, target, text in (
         ("Wall time", "linear", "{0.seconds:.1f} s"),
         ("CPU time", "linear", "{0.cpu_seconds:.1f} s"),
-        ("Peak memory", "flat", "{0.megabytes:.0f} MB"),
+        ("A worker's peak memory", "flat", "{0.worker_megabytes:.0f} MB"),
+        ("The main process's peak memory", "flat", "{0.main_megabytes:.0f} MB"),
     ):
         figure = ", ".join(map(text.format, usages.values()))
         yield f"{what} for 1,000 and 10,000 scenes of 32×32", target, figure

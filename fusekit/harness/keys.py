@@ -43,13 +43,15 @@ def code_key(definition: Any) -> str:
 
     A version number alone would serve stale results to an author who is editing a plugin.
     """
-    name = getattr(definition, "__qualname__", "<locals>")
-    if "<locals>" in name or not (package := package_of(definition)):
-        return _unique()  # A closure, or typed into a notebook or a prompt.
-    return digest(name, package_key(package), package_key("fusekit"))
+    if not (package := package_of(definition)):
+        return _unique()
+    return digest(definition.__qualname__, package_key(package), package_key("fusekit"))
 
 
 def package_of(definition: Any) -> str | None:
+    """Return None for a closure, and for what was typed into a notebook or a prompt."""
+    if "<locals>" in getattr(definition, "__qualname__", "<locals>"):
+        return None
     modules = accumulate(definition.__module__.split("."), "{}.{}".format)
     return next((name for name in modules if getattr(sys.modules.get(name), "__file__", 0)), None)
 

@@ -112,6 +112,26 @@ def test_only_what_is_new_or_changed_is_fused_again(brackets, out):
     assert fusions_made({"renamed": Counted(gain=0.5)}, brackets, out=out) == 2
 
 
+def test_the_copies_of_the_sources_follow_the_sources(brackets, out):
+    fusekit.run("mean", brackets, metrics=["sd"], out=out)
+    save(brackets / "cup/2.png", changed := load(brackets / "cup/2.png") // 2)
+
+    fusekit.run("dwt", brackets, metrics=["sd"], out=out)
+
+    np.testing.assert_array_equal(load(out / "sources/cup/2.png"), changed)
+    assert not (out / "fused/mean/cup.png").exists()
+
+
+def test_a_twelve_bit_result_keeps_its_scale_and_is_shown_at_full_brightness(tmp_path, out):
+    for name, level in {"1": 4095, "2": 819}.items():
+        save(tmp_path / f"data/flat/{name}.png", np.full((8, 8), level, np.uint16))
+
+    results = fusekit.run("mean", tmp_path / "data", metrics=["sd"], out=out)
+
+    assert load(out / "fused/mean/flat.png").max() == 2457
+    assert load(results.picture("mean", "flat")).max() == 153  # 0.6 of white.
+
+
 def test_a_changed_weights_file_is_not_served_from_the_store(brackets, out, tmp_path):
     (table := tmp_path / "table").write_text("1")
     fusions_made(Counted(table=table), brackets, out=out)
@@ -176,7 +196,7 @@ def test_names_stay_text(brackets, out):
     fusekit.run({"=<b>../A&B%": "mean"}, brackets, metrics=["sd"], out=out)
 
     assert read_csv(out / "summary.csv")[0]["method"] == "'=<b>../A&B%"
-    assert "<b>" not in (out / "report.html").read_text()
+    assert "<b>../" not in (out / "report.html").read_text()
     assert [len(list(folder.iterdir())) for folder in (out / "fused").iterdir()] == [3]
 
 

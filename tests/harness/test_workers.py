@@ -7,10 +7,11 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fusekit
-from scenes import read_csv
+from scenes import read_csv, save
 
 PLUGIN = Path(__file__).parents[1] / "support" / "trouble_plugin"
 
@@ -64,7 +65,6 @@ def test_a_killed_run_takes_its_workers_along_and_resumes(brackets, out, tmp_pat
     process = start(*words)
     while process.poll() is None and len(log.read_text().split()) < 2:
         time.sleep(0.05)
-    time.sleep(1)  # The first job's result is stored just after the second job is handed out.
 
     process.kill()
     process.communicate(timeout=30)  # The pipes close only when the worker has ended too.
@@ -107,3 +107,52 @@ def test_all_means_the_tasks_methods_and_skips_those_that_cannot_download(
     assert (list(everything.methods), everything.failures) == (["trouble"], [])
     assert "Skipped offline. No network." in caplog.text
     assert fusekit.run("offline", brackets, metrics=["sd"]).failures
+
+
+def test_a_run_that_is_killed_again_and_again_redoes_only_what_was_in_flight(out, tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(60, 2, 16, 16), dtype=np.uint8)
+    for scene, frame in np.ndindex(60, 2):
+        save(tmp_path / "noise" / f"scene{scene}" / f"{frame}.png", noise[scene, frame])
+    (log := tmp_path / "log").touch()
+    words = [*run_words(tmp_path / "noise", out, f"trouble:log={log}", "mean"), "--workers", 2]
+    moments = [
+        lambda: (out / "store.sqlite").exists(),
+        lambda: len(log.read_text().split()) >= 10,
+        lambda: len(log.read_text().split()) >= 35,
+    ]
+
+    for has_come in moments:
+        process = start(*words)
+        while process.poll() is None and not has_come():
+            time.sleep(0.001)
+        process.kill()
+        process.communicate(timeout=30)
+        assert process.returncode == -9
+    *_, status = finish(*words)
+
+    assert status == 0
+    assert len(log.read_text().split()) <= 60 + 2 + 2  # One job a worker, for two of the kills.
+    unbroken = fusekit.run(
+        ["mean", lambda stack: stack.mean(axis=0)], tmp_path / "noise", metrics="sd"
+    )
+    resumed = fusekit.Results.load(out)
+    np.testing.assert_array_equal(resumed.scores.numbers, unbroken.scores.numbers[::-1])
+    assert len(list(out.glob("sources/*/*.png"))) == 120
+    assert not list(out.rglob(".draft-*"))
+
+
+def test_a_second_run_on_a_folder_in_use_is_refused_but_a_report_is_not(brackets, out, tmp_path):
+    (log := tmp_path / "log").touch()
+    process = start(*run_words(brackets, out, f"trouble:how=hang,log={log}"), "--workers", 1)
+    try:
+        while process.poll() is None and len(log.read_text().split()) < 2:
+            time.sleep(0.05)
+
+        with pytest.raises(fusekit.InputError, match="Another run is using"):
+            fusekit.run("mean", brackets, out=out)
+        statuses = [score.status for score in fusekit.Results.load(out).scores.values()]
+    finally:
+        process.kill()
+        process.communicate(timeout=30)
+
+    assert statuses == ["ok", "not_run", "not_run"]

@@ -44,20 +44,20 @@ function onpointerdown(event) {
 const isMethod = (picture) => typeof picture === "number";
 const nameOf = (picture) => (isMethod(picture) ? methods[picture].name : picture);
 const sourceCaptions = () => sources[state.scene].map(([caption]) => caption);
+const absence = () => html("span", { class: "quiet" }, "No image");
 
 function image(picture) {
   const src = isMethod(picture)
     ? methods[picture].pictures[state.scene]
     : new Map(sources[state.scene]).get(picture);
-  const absence = html("span", { class: "quiet" }, "No image");
-  if (!src) return absence;
+  if (!src) return absence();
   return html("img", {
     src,
     alt: nameOf(picture),
     draggable: false,
     onload: ({ target }) =>
       target.isConnected && panes.style.setProperty("--aspect", target.naturalWidth / target.naturalHeight),
-    onerror: ({ target }) => target.replaceWith(absence),
+    onerror: ({ target }) => target.replaceWith(absence()),
   });
 }
 
@@ -71,7 +71,7 @@ const pane = (pictures, words) =>
   html(
     "figure",
     {},
-    html("div", { class: `frame ${state.mode}`, onwheel, onpointerdown }, pictures.map(image)),
+    html("div", { class: "frame", onwheel, onpointerdown }, pictures.map(image)),
     html("figcaption", {}, words),
   );
 
@@ -91,7 +91,20 @@ watch(["scene", "mode", "shown", "showsSources", "pair", "metric"], () => {
     ...(state.mode === "side" ? pictures.map((each) => pane([each], caption(each))) : [pane(state.pair, [])]),
   );
   labelPair();
+  if (state.mode === "difference") subtract(panes.querySelector(".frame"));
 });
+
+/** Subtract at the pictures' own size. Blending them on screen would add resampling errors. */
+async function subtract(frame) {
+  const pair = [...frame.querySelectorAll("img")];
+  await Promise.allSettled(pair.map((each) => each.decode()));
+  if (pair.filter((each) => each.naturalWidth).length < 2) return frame.replaceChildren(absence());
+  const canvas = html("canvas", { width: pair[0].naturalWidth, height: pair[0].naturalHeight });
+  const context = canvas.getContext("2d");
+  context.globalCompositeOperation = "difference";
+  for (const each of pair) context.drawImage(each, 0, 0);
+  frame.append(canvas);
+}
 
 /** Flipping only hides one of two loaded pictures, so that nothing else moves or blinks. */
 function labelPair() {

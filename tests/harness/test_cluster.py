@@ -1,0 +1,142 @@
+"""A real ``dask scheduler`` and two ``dask worker`` processes, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import fusekit
+from fusekit.harness import parcels
+from scenes import save_brackets
+
+distributed = pytest.importorskip("distributed")
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    folder, processes = tmp_path_factory.mktemp("cluster"), []
+
+    def dask(*words):
+        command = [sys.executable, "-m", "dask", *words, *LOOPBACK, "--scheduler-file", "at.json"]
+        retry_once = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
+        processes.append(subprocess.Popen(command, cwd=folder, env=os.environ | retry_once))
+
+    try:
+        dask("scheduler", "--port", "0")
+        for _ in range(2):
+            dask("worker", "--nthreads", "1", "--local-directory", ".")
+        with distributed.Client(scheduler_file=str(folder / "at.json"), timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield json.loads((folder / "at.json").read_text())["address"]
+    finally:
+        for process in reversed(processes):
+            process.terminate()
+            process.wait(60)
+
+
+@pytest.fixture
+def private(tmp_path, monkeypatch):
+    """Work in a folder whose relative paths mean nothing to the workers, as on another machine."""
+    monkeypatch.chdir(tmp_path)
+    save_brackets(Path("data"))
+
+    class Relative(fusekit.Dataset):
+        name, task = "relative", "exposure"
+
+        def scenes(self, limit=None):
+            return [
+                fusekit.Scene(each.name, [each / "1.png", each / "2.png"], truth=each / "2.png")
+                for each in sorted(Path("data").iterdir())
+            ]
+
+    return Relative()
+
+
+def pictures(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*.png")}
+
+
+def test_a_cluster_gives_a_local_runs_scores_and_pictures(scheduler, private):
+    @dataclass(frozen=True, kw_only=True)
+    class Weighted(fusekit.Fuser):
+        name = "weighted"
+        weights: Path
+
+        def fuse(self, stack):
+            return stack.mean(axis=0) * float(self.weights.read_text())
+
+    Path("weights").write_text("0.5")
+    fusekit.run("dwt", private, metrics=["sd"], out="theirs")
+
+    def grow(out, **where):
+        methods, outside = ["mean", Weighted(weights="weights")], {"Theirs": "theirs/fused/dwt"}
+        fusekit.run(methods, private, results=outside, metrics=["sd"], out=out, **where)
+        return fusekit.run("mean", private, metrics=["gt_psnr"], out=out, **where)
+
+    here, there = grow("here"), grow("there", scheduler=scheduler)
+
+    assert [score.status for score in there.scores.values()] == 3 * 3 * 2 * ["ok"]
+    assert there.scores == here.scores
+    assert pictures("there") == pictures("here")
+    assert there.facts["commands"][-1]["workers"][0]["versions"]["numpy"]
+
+
+def test_a_run_survives_a_killed_worker(scheduler, private, tmp_path):
+    def fatal_once(stack):
+        if stack.shape[3] == 1 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), 9)
+        return stack.mean(axis=0)
+
+    there = fusekit.run([fatal_once, "mean"], private, metrics=["sd"], scheduler=scheduler)
+
+    assert (tmp_path / "killed").exists()
+    assert there.failures == []
+    assert there.scores == fusekit.run([fatal_once, "mean"], private, metrics=["sd"]).scores
+
+
+def test_a_job_that_always_crashes_fails_alone(scheduler, private):
+    def fatal(stack):
+        return stack[0] if stack.shape[3] == 3 else os._exit(1)
+
+    results = fusekit.run([fatal, "mean"], private, metrics=["sd"], scheduler=scheduler)
+
+    (failure,) = results.failures
+    assert failure.startswith("fatal failed on gray: The worker process crashed")
+
+
+def test_a_job_that_hangs_fails_alone(scheduler, private):
+    def slow(stack):
+        time.sleep(60 * (stack.shape[3] == 1))
+        return stack[0]
+
+    results = fusekit.run(slow, private, metrics=["sd"], scheduler=scheduler, timeout=8)
+
+    (failure,) = results.failures
+    assert failure.startswith("slow failed on gray: Stopped after the time limit")
+
+
+def test_a_worker_with_other_code_is_refused(scheduler, private, monkeypatch):
+    monkeypatch.setattr(parcels, "package_key", lambda name: "edited")
+
+    results = fusekit.run("mean", private, metrics=["sd"], scheduler=scheduler)
+
+    assert "differs from this machine's" in results.failures[0]
+
+
+def test_an_absent_scheduler_is_named(private, monkeypatch):
+    monkeypatch.setattr("fusekit.harness.cluster._CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+
+        with pytest.raises(fusekit.InputError, match="Cannot reach a Dask scheduler"):
+            fusekit.run("mean", private, scheduler=address)
