@@ -88,7 +88,15 @@ class Shoot:
     def align(self, motion: Motion) -> None:
         order, labels = self._by_likeness(), self._headers.labels
         images = (layer.pixels for layer in self._read(order, "Aligning"))
-        alignment = Alignment(images, order, self.reference, self._shape, labels, motion)
+        alignment = Alignment(
+            images,
+            order,
+            self.reference,
+            self._shape,
+            labels,
+            motion,
+            to_corners=self.task == "exposure",
+        )
         self._layers.then(alignment.apply)
         self._shape = alignment.height, alignment.width, self._shape[2]
         log.info(

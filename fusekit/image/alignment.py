@@ -2,18 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
-from math import ceil, floor, hypot
+from math import ceil, floor, hypot, inf
 
 import numpy as np
 
 from fusekit.errors import InputError
 from fusekit.image.arrays import Image
 from fusekit.image.pages import Layer
-from fusekit.image.registration import Match, Matrix, Motion, Pyramid, gray_pyramid, moved, register
+from fusekit.image.registration import (
+    Match,
+    Matrix,
+    Motion,
+    Pyramid,
+    corners,
+    gray_pyramid,
+    moved,
+    register,
+)
 from fusekit.threads import thread_count, thread_map
 
-# Unrelated photographs correlate up to 0.16, and the hardest bracket of MEFB 0.41.
-_LEAST_CORRELATION = 0.25
+# Unrelated photographs correlate up to 0.26, and the blurriest pair of MFIFB 0.34.
+_LEAST_CORRELATION = 0.3
+# Standard errors of a corner, in pixels. The true error can be three times as large.
+_MOST_DOUBT = {"shift": 0.3, "similarity": 0.1, "homography": 0.3}
 # Between neighbours: how far a corner may move around the centre, and the centre itself, as shares
 # of the half diagonal. The first is a turn of 11°, or a change of scale of 20%.
 _MOST_DISTORTION, _MOST_SHIFT = 0.2, 0.5
@@ -32,6 +43,9 @@ class Alignment:
         The H×W×C frames, in `order`.
     order
         The frames' indices, arranged so that neighbours look most alike.
+    to_corners
+        Refuse a motion that rests on too small a part of the frame to hold at its corners. Clipping
+        hides detail that a bracket's result will show. Blur in all of a focus stack hides none.
     """
 
     def __init__(
@@ -42,6 +56,7 @@ class Alignment:
         shape: tuple[int, ...],
         labels: Sequence[str],
         motion: Motion,
+        to_corners: bool = True,
     ) -> None:
         if min(shape[:2]) < _SMALLEST_SIDE:
             raise InputError(f"Alignment needs frames of at least {_SMALLEST_SIDE} pixels a side.")
@@ -49,12 +64,12 @@ class Alignment:
         matches = _match_neighbours((gray_pyramid(image, longest) for image in images), motion)
         chain = {order[0]: np.eye(3)}
         for (first, second), match in zip(pairwise(order), matches, strict=True):
-            if fault := _fault(match, shape):
+            if fault := _fault(match, shape, _MOST_DOUBT[motion] if to_corners else inf):
                 is_before = order.index(first) < order.index(reference)
                 stray, neighbour = (first, second) if is_before else (second, first)
                 raise InputError(
                     f"{labels[stray]} cannot be aligned with {labels[neighbour]}: {fault}. "
-                    "Leave it out, or fuse without alignment."
+                    "Leave it out, align by shift alone, or fuse without alignment."
                 )
             chain[second] = match.matrix @ chain[first]
         from_reference = np.linalg.inv(chain[reference])
@@ -109,29 +124,25 @@ def _match_neighbours(pyramids: Iterator[Pyramid], motion: Motion) -> Iterator[M
         yield from thread_map(lambda pair: register(*pair, motion), batch)
 
 
-def _corners(shape: tuple[int, ...]) -> Matrix:
-    """Return the top left, top right, bottom left and bottom right pixels, as x and y."""
-    right, bottom = shape[1] - 1.0, shape[0] - 1.0
-    return np.array([[0, right, 0, right], [0, 0, bottom, bottom]])
-
-
 def _largest_move(matrix: Matrix, shape: tuple[int, ...]) -> float:
-    return float(np.hypot(*(moved(matrix, _corners(shape)) - _corners(shape))).max())
+    return float(np.hypot(*(moved(matrix, corners(shape)) - corners(shape))).max())
 
 
-def _fault(match: Match, shape: tuple[int, ...]) -> str | None:
+def _fault(match: Match, shape: tuple[int, ...], most_doubt: float) -> str | None:
     if not match.correlation >= _LEAST_CORRELATION:
         return "they have too little detail in common"
-    moves = (moved(match.matrix, _corners(shape)) - _corners(shape)) / (hypot(*shape[:2]) / 2)
+    moves = (moved(match.matrix, corners(shape)) - corners(shape)) / (hypot(*shape[:2]) / 2)
     shift = moves.mean(axis=1, keepdims=True)
     if np.hypot(*shift) > _MOST_SHIFT or np.hypot(*(moves - shift)).max() > _MOST_DISTORTION:
         return f"a move of {_largest_move(match.matrix, shape):.0f} pixels is implausible"
+    if match.doubt > most_doubt:
+        return "the detail that they share does not fix the corners to a fraction of a pixel"
     return None
 
 
 def _common_area(matrices: Iterable[Matrix], shape: tuple[int, ...]) -> tuple[int, int, int, int]:
     """Return the left, top, width and height of a rectangle that lies within every frame."""
-    x, y = np.stack([moved(np.linalg.inv(each), _corners(shape)) for each in matrices], axis=1)
+    x, y = np.stack([moved(np.linalg.inv(each), corners(shape)) for each in matrices], axis=1)
     # A pixel reaches half a pixel beyond its centre.
     left, right = ceil(x[:, ::2].max() - 0.5), floor(x[:, 1::2].min() + 0.5)
     top, bottom = ceil(y[:, :2].max() - 0.5), floor(y[:, 2:].min() + 0.5)

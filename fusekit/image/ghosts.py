@@ -4,31 +4,41 @@ Where a frame disagrees with the reference by more than their exposures explain,
 the reference, brought to its own exposure.
 """
 
+from functools import reduce
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
+from fusekit.filters.regions import label_regions
 from fusekit.image.arrays import Image, convert
-from fusekit.image.tones import ToneCurves
+from fusekit.image.tones import ToneCurves, sparse
 from fusekit.image.transparency import replaced
 
 _WORKING_SIDE = 1024
 # A region has moved if it differs clearly somewhere. It extends as far as it differs faintly.
 _CLEAR_CHANGE, _FAINT_CHANGE = 0.07, 0.03
 _MARGIN = 7  # Pixels at the working size.
+_NOISE_SIGMA = 1.5
+_SAMPLES = 50_000
 
 
 def without_ghosts(pixels: Image, reference: Image) -> Image:
     import cv2
 
     ours, theirs = _reduced(pixels), _reduced(reference)
-    moving = _moving(ours, theirs, None)
-    moving = _moving(ours, theirs, ~moving)  # The subject itself has bent the first curves.
+    exposures = _fit_exposures(sparse(ours, _SAMPLES), sparse(theirs, _SAMPLES))
+    moving = _moving(_change(ours, theirs, exposures, _NOISE_SIGMA))
     if not moving.any():
         return pixels
     share = cv2.GaussianBlur(moving * np.uint8(255), (0, 0), _MARGIN / 3)
     share = cv2.resize(share, pixels.shape[1::-1], interpolation=cv2.INTER_LINEAR)
-    return replaced(pixels, reference, ToneCurves(theirs, ours, ~moving), share)
+    return replaced(pixels, reference, exposures.to_ours, share)
+
+
+class _Exposures(NamedTuple):
+    to_theirs: ToneCurves
+    to_ours: ToneCurves
 
 
 def _reduced(image: Image) -> Image:
@@ -39,13 +49,31 @@ def _reduced(image: Image) -> Image:
     return np.atleast_3d(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
 
 
-def _moving(ours: Image, theirs: Image, still: Image | None) -> Image:
+def _fit_exposures(ours: Image, theirs: Image) -> _Exposures:
+    """Leave out more and more of the subject, since it bends the curves that are to find it."""
+    exposures = _Exposures(ToneCurves(ours, theirs), ToneCurves(theirs, ours))
+    for limit in (4 * _CLEAR_CHANGE, 2 * _CLEAR_CHANGE, _CLEAR_CHANGE, _FAINT_CHANGE):
+        still = _change(ours, theirs, exposures, _NOISE_SIGMA / 3) < limit
+        exposures = _Exposures(ToneCurves(ours, theirs, still), ToneCurves(theirs, ours, still))
+    return exposures
+
+
+def _change(ours: Image, theirs: Image, exposures: _Exposures, sigma: float) -> Image:
+    """Return the smaller error of prediction: a clipped frame cannot predict, only be predicted."""
     import cv2
 
-    from fusekit.filters.regions import label_regions
+    def error(predicted: Image, seen: Image) -> Image:
+        difference = convert(predicted, np.float32) - convert(seen, np.float32)
+        return reduce(np.maximum, cv2.split(np.abs(cv2.GaussianBlur(difference, (0, 0), sigma))))
 
-    # A clipped frame predicts nothing, but can be predicted: so the smaller error counts.
-    change = np.minimum(_surprise(ours, theirs, still), _surprise(theirs, ours, still))
+    return np.minimum(
+        error(exposures.to_theirs(ours), theirs), error(exposures.to_ours(theirs), ours)
+    )
+
+
+def _moving(change: Image) -> Image:
+    import cv2
+
     regions, sizes = label_regions(change > _FAINT_CHANGE)
     has_moved = np.zeros(len(sizes), np.uint8)
     has_moved[regions[change > _CLEAR_CHANGE]] = 1
@@ -55,11 +83,3 @@ def _moving(ours: Image, theirs: Image, still: Image | None) -> Image:
     )
     # Closing takes in the parts of a subject that happen to match what they cover.
     return cv2.erode(cv2.dilate(has_moved[regions], wide), narrow) > 0
-
-
-def _surprise(known: Image, other: Image, still: Image | None) -> Image:
-    """Return how far `other` is from its prediction, in the channel where it is furthest."""
-    import cv2
-
-    error = convert(ToneCurves(known, other, still)(known), np.float32) - convert(other, np.float32)
-    return np.abs(np.atleast_3d(cv2.GaussianBlur(error, (0, 0), 1.5))).max(axis=2)

@@ -34,16 +34,29 @@ _GENERATORS: dict[Motion, Plane] = {
 }
 _COARSEST_SIDE = 48
 _CANDIDATES = 60_000  # Of which the strongest third is tracked.
-_NOISE = 1.5  # Gray levels. Fainter detail is not brought up to full contrast.
+_NOISE = 0.5  # Gray levels. Fainter detail is not brought up to full contrast.
+_RIM = 0.04  # Of a frame's shorter side. Filters go wrong there, and earlier tools leave borders.
+_OUTLIER = 0.5  # The misfit that halves a point's weight, where the detail's contrast is 1.
+_BLOCK = 16
+_TELLING_SIDE = 96  # Smaller planes can correlate by chance.
 _STEPS = 30
 _SETTLED = 0.01  # Pixels.
 
 
 class Match(NamedTuple):
-    """A motion, and the correlation of the two frames' detail under it."""
+    """A motion between two frames.
+
+    Attributes
+    ----------
+    correlation
+        Of their detail under that motion, at the scale where it is highest.
+    doubt
+        The standard error of the least certain corner, in pixels of the finest level.
+    """
 
     matrix: Matrix
     correlation: float
+    doubt: float
 
 
 def gray_pyramid(pixels: Image, longest_side: int) -> Pyramid:
@@ -67,7 +80,7 @@ def gray_pyramid(pixels: Image, longest_side: int) -> Pyramid:
 
 def register(fixed: Pyramid, moving: Pyramid, motion: Motion) -> Match:
     """Find where each pixel of `fixed` lies in `moving`, at their full size."""
-    match = Match(np.eye(3), 0)
+    match = Match(np.eye(3), 0, 0)
     for factor in reversed(fixed):
         zoom = np.diag([factor, factor, 1.0])
         start = np.linalg.inv(zoom) @ match.matrix @ zoom
@@ -78,8 +91,16 @@ def register(fixed: Pyramid, moving: Pyramid, motion: Motion) -> Match:
         tracker = _Tracker(ours, theirs, "similarity" if is_early else motion)
         starts = [start, _likeliest_shift(ours, theirs)] if is_top else [start]
         found = max(map(tracker.refine, starts), key=lambda each: each.correlation)
-        match = Match(zoom @ found.matrix @ np.linalg.inv(zoom), found.correlation)
+        is_telling = min(ours.shape) >= _TELLING_SIDE or factor == min(fixed)
+        correlation = max(match.correlation, found.correlation if is_telling else 0)
+        match = Match(zoom @ found.matrix @ np.linalg.inv(zoom), correlation, found.doubt)
     return match
+
+
+def corners(shape: tuple[int, ...]) -> NDArray[np.floating]:
+    """Return the top left, top right, bottom left and bottom right pixels, as x and y."""
+    right, bottom = shape[1] - 1.0, shape[0] - 1.0
+    return np.array([[0, right, 0, right], [0, 0, bottom, bottom]])
 
 
 def moved(matrix: Matrix, points: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -96,10 +117,12 @@ def _in_common_tones(fixed: Image, moving: Image, matrix: Matrix) -> list[Plane]
     grid = fixed[::step, ::step]
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     to_moving = matrix @ np.diag([step, step, 1.0])
+    interior = _without_rim(np.ones_like(fixed))
     seen, inside = (
         cv2.warpPerspective(plane, to_moving, grid.shape[::-1], flags=flags)
-        for plane in (moving, np.ones_like(moving))
+        for plane in (moving, interior)
     )
+    inside &= interior[::step, ::step]
     shares = np.linspace(0, 1, 65)
     counts = [np.bincount(each[inside > 0], minlength=256) + 1e-3 for each in (grid, seen)]
     ranks = [(np.cumsum(each) - each / 2) / each.sum() for each in counts]
@@ -113,10 +136,16 @@ def _detail(plane: Plane) -> Plane:
     """Keep the detail of a few pixels' size, at a contrast that is even across the frame."""
     import cv2
 
-    band = cv2.GaussianBlur(plane, (5, 5), 0)
+    band = cv2.GaussianBlur(plane, (7, 7), 1.2)
     band -= cv2.blur(band, (9, 9))
     band /= cv2.blur(np.abs(band), (15, 15)) + np.float32(_NOISE)
-    return band
+    return _without_rim(band)
+
+
+def _without_rim(plane: Image) -> Image:
+    rim = ceil(_RIM * min(plane.shape))
+    plane[:rim] = plane[-rim:] = plane[:, :rim] = plane[:, -rim:] = 0
+    return plane
 
 
 def _likeliest_shift(ours: Plane, theirs: Plane) -> Matrix:
@@ -146,6 +175,8 @@ class _Tracker:
         self._ours = np.array([plane[rows, columns] for plane in planes])
         self._theirs = _with_slopes(theirs)
         self._points = np.array([columns, rows], np.float32)
+        self._blocks = rows // _BLOCK * ceil(width / _BLOCK) + columns // _BLOCK
+        self._corners = corners(ours.shape)
 
         # Steps are solved for in units of half the frame, about its centre, where they are alike.
         self._radius = max(width, height) / 2
@@ -153,20 +184,29 @@ class _Tracker:
             [[self._radius, 0, width / 2], [0, self._radius, height / 2], [0, 0, 1]]
         )
         self._generators = _GENERATORS[motion]
-        units = moved(np.linalg.inv(self._to_pixels), self._points).astype(np.float32)
-        flows = self._generators[..., :2] @ units + self._generators[..., 2:]
-        self._flows = flows[:, :2] - units * flows[:, 2:]
+        self._flows = self._flows_at(self._points)
 
     def refine(self, matrix: Matrix) -> Match:
         for _ in range(_STEPS):
-            step, correlation = self._step(matrix)
+            inverse_normal, pulls, correlation = self._linearize(matrix)
+            step = inverse_normal @ pulls.sum(axis=1)
             change = np.eye(3) + np.tensordot(step / self._radius, self._generators, 1)
             matrix = matrix @ self._to_pixels @ change @ np.linalg.inv(self._to_pixels)
             if np.abs(step).max() < _SETTLED:
                 break
-        return Match(matrix, correlation)
+        # Neighbouring pixels err together, so the standard error is taken over blocks of them.
+        steps = inverse_normal @ [np.bincount(self._blocks, pull) for pull in pulls]
+        moves = np.tensordot(steps.T, self._flows_at(self._corners), 1)
+        return Match(matrix, correlation, sqrt((moves**2).sum(axis=(0, 1)).max()))
 
-    def _step(self, matrix: Matrix) -> tuple[NDArray[np.float64], float]:
+    def _flows_at(self, points: NDArray[np.floating]) -> Plane:
+        """Return how far each of P parameters moves 2×N points, as P×2×N."""
+        units = moved(np.linalg.inv(self._to_pixels), points).astype(np.float32)
+        flows = self._generators[..., :2] @ units + self._generators[..., 2:]
+        return flows[:, :2] - units * flows[:, 2:]
+
+    def _linearize(self, matrix: Matrix) -> tuple[Matrix, Plane, float]:
+        """Return the inverse normal matrix, each point's pull on it, and the correlation."""
         import cv2
 
         x, y = moved(matrix.astype(np.float32), self._points)[:, None]
@@ -174,9 +214,8 @@ class _Tracker:
         a, b = self._ours[0], theirs[0]
         correlation = float(a @ b) / max(sqrt(float(a @ a) * float(b @ b)), 1e-9)
         misfit = a - b
-        weights = (b != 0) / (1 + 4 * misfit * misfit)
         slopes = (self._ours[1:] + theirs[1:]) / 2
         jacobian = self._flows[:, 0] * slopes[0] + self._flows[:, 1] * slopes[1]
-        weighted = jacobian * weights
+        weighted = jacobian * ((a * b != 0) / (1 + (misfit / _OUTLIER) ** 2))
         normal = (weighted @ jacobian.T).astype(np.float64) + 1e-3 * np.eye(len(jacobian))
-        return np.linalg.solve(normal, weighted @ misfit), correlation
+        return np.linalg.inv(normal), weighted * misfit, correlation

@@ -14,8 +14,8 @@ from fusekit.image.pages import Tags
 
 _FORMATS = {".png": "png", ".tif": "tiff", ".tiff": "tiff", ".jpg": "jpeg", ".jpeg": "jpeg"}
 _DEEPEST = {"png": np.uint16, "tiff": np.float32, "jpeg": np.uint8}
-# Harder zip levels take several times as long for a few percent.
-_COMPRESSION = {"png": "pngfast", "tiff": "zip:1"}
+# Compressing a TIFF takes longer than fusing it, and PNG is there for those who want a small file.
+_COMPRESSION = {"png": "pngfast", "tiff": "none"}
 _PROBE_BYTES = 1 << 16
 
 
