@@ -61,7 +61,7 @@ def _inset(_context: object, _option: object, text: str | None) -> tuple[int, in
     metavar="LEFT,TOP,SIDE",
     help="The square to magnify, in pixels.  [default: where the methods differ most]",
 )
-@click.option("--overwrite", is_flag=True, help="Replace files that --out already holds.")
+@click.option("--overwrite", is_flag=True, help="Replace files that were edited, or are not ours.")
 def report(
     runs: tuple[Path, ...],
     out: Path | None,
@@ -73,17 +73,17 @@ def report(
     overwrite: bool,
 ) -> None:
     """Merge runs, and export tables, references and a figure for a paper."""
-    from fusekit.report.paper import TEXTS, write_paper
+    from fusekit.report.paper import TEXTS, guarded, write_paper
 
     results = select(Results.load(*runs), methods, metrics)
     pick(results.scenes, scenes, "scene")
     if not out and len(formats) == 1 and formats[0] in TEXTS:
         click.echo(TEXTS[formats[0]](results).encode(), nl=False)
         return
-    paths = _paths(out or runs[0] / ("merged" if runs[1:] else "paper"), formats)
-    if out and not overwrite and (taken := [path for path in paths.values() if path.exists()]):
-        raise InputError(f"{taken[0]} exists. Pass --overwrite to replace it.")
-    write_paper(results, paths, scenes, inset)
+    out = (out or runs[0] / ("merged" if runs[1:] else "paper")).expanduser()
+    paths = _paths(out, formats)
+    with guarded(list(paths.values()), out, overwrite):
+        write_paper(results, paths, scenes, inset)
     click.echo("\n".join(f"Wrote {path}" for path in paths.values()), err=True)
 
 

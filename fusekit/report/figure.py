@@ -93,7 +93,10 @@ def _panels(results: Results, scene: str, box: Box | None) -> Panels:
     paths = {method: results.picture(method, scene) for method in results.methods}
     fused = [(method, _read(path)) for method, path in paths.items() if path and path.exists()]
     if not fused:
-        raise InputError(f"The run folder holds no fused image of {scene} to draw.")
+        raise InputError(
+            f"The run folder holds no fused image of {scene} to draw. "
+            "Choose another --scene, or leave the figure out with --format."
+        )
     saved = list(results.source_pictures(scene).items())
     if len(saved) > _MOST_SOURCES:
         saved = [saved[0], saved[len(saved) // 2], saved[-1]]

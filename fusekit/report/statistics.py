@@ -69,10 +69,10 @@ def blind_spots(results: Results) -> dict[str, str]:
         plain, rival = (f"{results.summary[method][metric]:.4f}" for method in (baseline, best))
         ahead = ranks[baseline] <= ranks[best] or plain == rival
         if ahead or _within_chance(results, metric, baseline, best):
+            verdict = "does at least as well as" if ahead else "is within chance of"
             notes[metric] = (
-                f"On {metric}, the plain mean of the sources ({plain}) does as well as the best "
-                f"method, {best} ({rival}){'' if ahead else ', within chance'}. "
-                "This metric cannot tell good fusion from averaging here."
+                f"On {metric}, the plain mean of the sources ({plain}) {verdict} the best method, "
+                f"{best} ({rival}). This metric cannot tell good fusion from averaging here."
             )
     return notes
 

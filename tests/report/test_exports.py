@@ -178,6 +178,16 @@ def test_a_users_file_is_not_replaced_unasked(run, cli, tmp_path):
     assert "@article" in mine.read_text()
 
 
+def test_an_export_is_renewed_until_it_is_edited(run, cli):
+    words = "report", run, "--format", "latex", "--format", "csv"
+    cli(*words)
+
+    assert cli(*words, "--method", "black").exit_code == 0
+    assert len(read_csv(run / "paper/table.csv")) == 1
+    (run / "paper/table.tex").write_text("polished")
+    assert "table.tex would be lost" in cli(*words).stderr
+
+
 def test_one_text_format_is_printed_for_the_chosen_rows_and_columns(run, cli):
     words = "--format", "csv", "--method", "black", "--metric", "lif", "--metric", "sd"
 
