@@ -2,7 +2,8 @@
 
     python benchmarks/transmef.py [--device cuda]
 
-Both sides go from 8-bit gray arrays to an 8-bit array. Speed does not depend on the values of the
+Both sides go from 8-bit gray arrays to an 8-bit array, and times are for one pair.
+ Speed does not depend on the values of the
 weights, so the release-size ones are random.
 """
 
@@ -21,10 +22,12 @@ from torch import Tensor, nn
 
 import fusekit
 from fusekit.nn.weights import save_weights
+from fusekit_transmef.fuser import TransMEF
 from fusekit_transmef.network import Network, Shape
 from fusekit_transmef.recipe import PRESETS
 
 TILE = 256
+BATCH = 32
 
 
 class EagerRelease(nn.Module):
@@ -104,7 +107,6 @@ def median_seconds(contenders: dict[str, Callable[[], object]], rounds: int) -> 
 @click.command(help=__doc__)
 @click.option("--device", default="cpu")
 def main(device: str) -> None:
-    torch.backends.cudnn.allow_tf32 = False
     eager, compact = EagerRelease().to(device).eval(), PRESETS["compact"]
     small_transformer = replace(
         Shape(), layers=compact.layers, heads=compact.heads, mlp=compact.mlp
@@ -124,7 +126,13 @@ def main(device: str) -> None:
                 name: partial(fusekit.fuse, pair, "transmef", weights=weights, device=device)
                 for name, weights in variants.items()
             }
-            seconds = median_seconds(contenders, rounds=7 if device == "cpu" else 50)
+            if device != "cpu":
+                stacks = np.stack([pair] * BATCH)
+                for precision in ("float32", "float16"):
+                    fuser = TransMEF(device=device, precision=precision)
+                    contenders[f"batched, {precision}"] = partial(fuser.fuse_batch, stacks)
+            seconds = median_seconds(contenders, rounds=7 if device == "cpu" else 20)
+            seconds |= {name: own / BATCH for name, own in seconds.items() if "batched" in name}
             for name, own in seconds.items():
                 ratio = seconds["eager release"] / own
                 print(f"{size[1]}x{size[0]}\t{name:28}{1000 * own:9.2f} ms{ratio:7.2f}x")

@@ -28,7 +28,7 @@ ABLATIONS = {
 
 @click.command(help=__doc__)
 @click.option("--data", required=True, multiple=True, metavar="FOLDER|TAR")
-@click.option("--steps", default=600, show_default=True)
+@click.option("--steps", default=3000, show_default=True)
 @click.option("--jobs", default=1, show_default=True, help="Trainings at a time.")
 @click.option("--out", default="runs/ablations", type=Path, show_default=True)
 @click.option("--train/--no-train", default=True, help="Leave either half to another machine.")

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
+from fusekit.errors import InputError
 from fusekit.fuser import Task
 from fusekit.nn.fuser import TorchFuser
 
@@ -48,11 +52,27 @@ class TransMEF(TorchFuser):
         return load_network(self.weights or SHIPPED_WEIGHTS)
 
     def infer(self, network: Network, stack: Tensor) -> Tensor:
-        mean = stack.mean(dim=0)
-        if (stack == stack[..., :1, :1]).all():  # The stretch would make a picture out of noise.
-            return mean
-        fused = network.fuse(stack.transpose(0, 1))[0].float()
+        return self._fuse_planes(network, stack.transpose(0, 1))[0]
+
+    def fuse_batch(self, stacks: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Fuse many gray scenes of one size at once, which keeps a GPU busy: N×K×H×W to N×H×W."""
+        from fusekit.nn.device import as_tensor, inference, resolve_device
+
+        if stacks.ndim != 4 or stacks.dtype != np.uint8 or not stacks.size:
+            raise InputError(f"A batch is N×K×H×W uint8, not {stacks.shape} {stacks.dtype}.")
+        network, device = cast("Network", self.network()), resolve_device(self.device)
+        with inference(device, self.precision):
+            fused = self._fuse_planes(
+                network, as_tensor(np.ascontiguousarray(stacks), device) / 255
+            )
+            return fused[:, 0].mul_(255).add_(0.5).clamp_(0, 255).byte().cpu().numpy()
+
+    def _fuse_planes(self, network: Network, stacks: Tensor) -> Tensor:
+        fused = network.fuse(stacks).float()
         if self.stretch:
-            low, high = fused.aminmax()
-            fused.sub_(low).div_((high - low).clamp_min(1e-12))
-        return fused
+            fused -= fused.amin(dim=(2, 3), keepdim=True)
+            fused /= fused.amax(dim=(2, 3), keepdim=True).clamp_min(1e-12)
+        # Of flat sources, the stretch would make a picture out of the network's noise.
+        corners = stacks[..., :1, :1]
+        varies = (stacks != corners).flatten(1).any(dim=1).view(-1, 1, 1, 1)
+        return fused.where(varies, corners.mean(dim=1, keepdim=True))

@@ -1,0 +1,69 @@
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+import torch
+from skimage import data
+
+import fusekit
+from cases import exposure_pair
+from fusekit.nn.weights import load_weights
+from fusekit_datasets.suites import gray_256
+from fusekit_transmef.fuser import SHIPPED_WEIGHTS, TransMEF
+from fusekit_transmef.recipe import PRESETS
+from plain_damage import repair_db
+
+UNSEEN = ["astronaut", "camera", "chelsea", "coffee", "coins", "rocket", "moon", "clock"]
+
+
+@pytest.mark.parametrize(("kind", "least_db"), [("gamma", 4), ("shuffle", 3), ("fourier", 2.5)])
+def test_damage_to_unseen_photographs_is_repaired(kind, least_db):
+    photos = 2 * [gray_256(getattr(data, name)()) for name in UNSEEN]
+
+    repair = repair_db(lambda x: fusekit.fuse([x, x], "transmef", stretch=False), photos, kind)
+
+    print(f"{kind}: {repair:.2f} dB")
+    assert repair >= least_db
+
+
+def test_they_are_small_and_come_from_the_compact_preset():
+    recipe = load_weights(SHIPPED_WEIGHTS, "transmef")[1]["recipe"]
+    del recipe["data"]
+
+    assert SHIPPED_WEIGHTS.stat().st_size < 6e6
+    assert asdict(replace(PRESETS["paper"], **recipe)) == asdict(PRESETS["compact"])
+
+
+def test_a_large_smooth_scene_shows_neither_tiles_nor_patches():
+    rows, columns = np.mgrid[:600, :800].astype(np.float32)
+    scene = 0.2 + rows / 2000 + columns / 3000
+
+    fused = fusekit.fuse([scene / 2, scene], "transmef", stretch=False)
+
+    error = 255 * (fused - 0.75 * scene)[12:-12, 12:-12]
+    assert max(np.abs(np.diff(error, axis=axis)).max() for axis in (0, 1)) < 0.25
+
+
+def test_the_stretch_spans_the_range_and_can_be_turned_off():
+    sources, mean = exposure_pair(data.camera()[100:200, 100:230] // 2 + 30)
+
+    stretched, plain = (fusekit.fuse(sources, "transmef", stretch=on) for on in (True, False))
+
+    assert (stretched.min(), stretched.max()) == (0, 255)
+    assert np.abs(plain.astype(int) - mean).mean() < 1
+
+
+def test_a_batch_gives_what_each_of_its_scenes_gives_alone():
+    scenes = [exposure_pair(data.camera()[top : top + 70, :90])[0] for top in (100, 300)]
+    stacks = np.array([*scenes, np.full((2, 70, 90), 77, np.uint8)])
+
+    fused = TransMEF().fuse_batch(stacks)
+
+    alone = [fusekit.fuse(list(stack), "transmef") for stack in stacks]
+    assert np.abs(fused.astype(int) - alone).max() <= 1
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
+def test_an_absent_device_is_named():
+    with pytest.raises(fusekit.InputError, match="finds no cuda device"):
+        fusekit.fuse([data.camera()] * 2, "transmef", device="cuda")
