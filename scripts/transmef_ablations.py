@@ -28,16 +28,18 @@ ABLATIONS = {
 
 @click.command(help=__doc__)
 @click.option("--data", required=True, multiple=True, metavar="FOLDER|TAR")
-@click.option("--steps", default=3000, show_default=True)
+@click.option("--budget", default="steps=3000", show_default=True, help="Changes to the preset.")
 @click.option("--jobs", default=1, show_default=True, help="Trainings at a time.")
 @click.option("--out", default="runs/ablations", type=Path, show_default=True)
 @click.option("--train/--no-train", default=True, help="Leave either half to another machine.")
 @click.option("--score/--no-score", default=True)
-def main(data: tuple[str, ...], steps: int, jobs: int, out: Path, train: bool, score: bool) -> None:
+def main(
+    data: tuple[str, ...], budget: str, jobs: int, out: Path, train: bool, score: bool
+) -> None:
     folders = {name: out / name.replace(",", "").replace(" ", "-") for name in ABLATIONS}
 
     def train_one(name: str) -> None:
-        preset = f"compact:identity_channel=false,validations=2,steps={steps},{ABLATIONS[name]}"
+        preset = f"compact:identity_channel=false,validations=2,{budget},{ABLATIONS[name]}"
         options = [f"--preset={preset}", f"--out={folders[name]}", *(f"--data={d}" for d in data)]
         subprocess.run([sys.executable, "-m", "fusekit", "train", "transmef", *options], check=True)
 
