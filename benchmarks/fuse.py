@@ -66,7 +66,10 @@ class Table:
 
     def run(self, command: str) -> Cost:
         words = [sys.executable, "-c", STOPWATCH, command]
-        return Cost(*map(float, subprocess.check_output(words, cwd=self.folder).split()))
+        # An installed package has its bytecode ready, whatever this shell forbids.
+        cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(self.folder / "pyc")}
+        said = subprocess.check_output(words, cwd=self.folder, env=os.environ | cached)
+        return Cost(*map(float, said.split()))
 
 
 def compare(claim: str, ours: Cost | None, theirs: Cost | None) -> Iterator[str]:
@@ -89,7 +92,8 @@ def save_bracket(folder: Path, count: int, tiles: int) -> None:
 def bracket(table: Table) -> Iterator[str]:
     for count, tiles in ((3, 10), (12, 10), (5, 1)):
         save_bracket(table.folder / str(count), count, tiles)
-    peer = table.measure("3 × 24 MP", "enfuse", "enfuse -o out.tif 3/*")
+    # fusekit does not compress a TIFF, so enfuse is spared that too.
+    peer = table.measure("3 × 24 MP", "enfuse", "enfuse --compression=none -o out.tif 3/*")
     for method in ("mertens", "fmmef"):
         command = f"{FUSE} --method {method} -o out.tif"
         table.run(f"{command} 5")  # Compiles the kernels, which an installation does once.
@@ -107,6 +111,8 @@ def board(table: Table) -> Iterator[str]:
     shutil.copytree(Path(os.environ["FUSEKIT_MIRROR"], BOARD), table.folder / "board")
     command = f"{FUSE} board --align -o out.jpg"
     table.run(command)
+    if shutil.which("focusweave"):
+        table.run("focusweave --help")
     ours = table.measure("circuit board", "fusekit --align", command)
     peers = {
         "align_image_stack, enfuse": "align_image_stack -m -a aligned board/* && enfuse "

@@ -19,6 +19,8 @@ from fusekit.pipeline import apply_fuser, require_fusable
 from fusekit.shoot import Progress, open_shoot
 
 DEFAULT_METHODS: dict[Task, str] = {"exposure": "fmmef", "focus": "gfdf"}
+# gfdf's authors drop regions under 1% of a pair. In a deep stack that would blur each small object.
+_DEEP_FOCUS_METHOD = "gfdf:min_region=0.0001"
 _KINDS: dict[Task, str] = {"exposure": "an exposure bracket", "focus": "a focus stack"}
 
 log = logging.getLogger(__name__)
@@ -65,7 +67,8 @@ def fuse(
         result = develop(headers, settings, **options)
         return rescale(result.image, FULL_WHITE, result.white)
     images = [page.decode().pixels for page in headers.pages]
-    return apply_fuser(settings.choose_fuser(settings.task_for(images), **options), images).image
+    fuser = settings.choose_fuser(settings.task_for(images), len(images), **options)
+    return apply_fuser(fuser, images).image
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,8 +98,8 @@ class Settings:
         is_needed = self.fuser is None or "task" in self.fuser.options
         return self.given_task or (guess_task(images) if is_needed else None)
 
-    def choose_fuser(self, task: Task | None, **options: Any) -> Fuser:
-        fuser = self.fuser or make_fuser(DEFAULT_METHODS[task or TASKS[0]], **options)
+    def choose_fuser(self, task: Task | None, count: int, **options: Any) -> Fuser:
+        fuser = self.fuser or make_fuser(_default_method(task or TASKS[0], count), **options)
         if self.needs_map and not isinstance(fuser, FocusMapFuser):
             raise InputError(f"{fuser.name} makes no focus map. Try --method gfdf.")
         return in_setting(fuser, task=task, device=self.device)
@@ -113,15 +116,17 @@ class Result(NamedTuple):
 
 
 def develop(
-    headers: Headers, settings: Settings, progress: Progress = str, /, **options: Any
+    headers: Headers, settings: Settings, progress: Progress = lambda _: None, /, **options: Any
 ) -> Result:
     """Read, correct and fuse a stack. `options` are for the default method."""
     require_fusable(len(headers), headers.shape, settings.fuser)
     require_memory(headers, settings.fuser)
-    with open_shoot(headers, progress) as shoot:
+    prepare = settings.fuser.prepare if settings.fuser else lambda: None
+    with open_shoot(headers, progress, prepare) as shoot:
         shoot.task = task = settings.given_task or shoot.task
-        fuser = settings.choose_fuser(task, **options)
-        log.info("Fusing %d frames as %s, with %s.", len(headers), _KINDS[task], fuser.name)
+        fuser = settings.choose_fuser(task, len(headers), **options)
+        method = fuser.name if settings.fuser else _default_method(task, len(headers))
+        log.info("Fusing %d frames as %s, with %s.", len(headers), _KINDS[task], method)
         if settings.deghost and task == "focus":
             raise InputError(
                 "Deghosting is for exposure brackets: it would take a change of focus for "
@@ -136,6 +141,10 @@ def develop(
             shoot.deghost()
         image, focus_map = apply_fuser(fuser, shoot.frames())
         return Result(image, focus_map, shoot.alpha, shoot.white, headers.pages[shoot.reference])
+
+
+def _default_method(task: Task, count: int) -> str:
+    return _DEEP_FOCUS_METHOD if task == "focus" and count > 2 else DEFAULT_METHODS[task]
 
 
 def require_task(task: str | None) -> None:

@@ -68,7 +68,10 @@ class Fuser(ABC):
         return {key: getattr(self, key) for key in option_hints(type(self))}
 
     def prepare(self) -> None:  # noqa: B027
-        """Fetch or check what the method needs. A run calls this once, before its first job."""
+        """Fetch or check what the method needs.
+
+        A run calls this before its first job, and ``fuse`` while it decodes the first frames.
+        """
 
     @abstractmethod
     def fuse(self, stack: Stack) -> Image:

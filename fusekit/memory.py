@@ -9,9 +9,9 @@ from fusekit.fuser import Fuser
 from fusekit.image.headers import Headers
 from fusekit.pipeline import streams
 
-# What the leanest methods need, beside the frames that are read ahead and the result.
+# What the default methods need, beside the frames that are read ahead.
 _WORKING_BYTES_PER_PIXEL = 24
-_FRAMES_IN_FLIGHT = 5
+_FRAMES_IN_FLIGHT = 4
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -22,11 +22,12 @@ def require_memory(headers: Headers, fuser: Fuser | None) -> None:
     advice = "Fuse smaller frames."
     if fuser and not streams(fuser):
         sample_bytes = np.dtype(fuser.samples or headers.dtype).itemsize
-        needed += len(headers) * height * width * channels * sample_bytes
+        # The stack, and as much again for the method to work in.
+        needed += 2 * len(headers) * height * width * channels * sample_bytes
         advice = f"{fuser.name} holds all the frames at once, and the default methods do not."
     if needed > (free := free_memory()):
         raise InputError(
-            f"Fusing {len(headers)} frames of {width}x{height} needs at least "
+            f"Fusing {len(headers)} frames of {width}x{height} needs about "
             f"{needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free. {advice}"
         )
 

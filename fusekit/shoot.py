@@ -35,8 +35,13 @@ class _Look(NamedTuple):
 
 
 @contextmanager
-def open_shoot(headers: Headers, progress: Progress) -> Iterator["Shoot"]:
+def open_shoot(
+    headers: Headers, progress: Progress, meanwhile: Callable[[], None]
+) -> Iterator["Shoot"]:
+    """Start to decode, call `meanwhile`, and yield the stack once each frame has been seen."""
     with closing(ReadAhead(headers.decode, len(headers), headers.frame_bytes)) as layers:
+        layers.request(0)
+        meanwhile()
         yield Shoot(headers, layers, progress)
 
 

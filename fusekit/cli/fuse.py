@@ -1,5 +1,6 @@
 """``fusekit fuse``."""
 
+import gc
 import logging
 import signal
 import time
@@ -61,6 +62,7 @@ def fuse(
         raise click.UsageError("--batch takes one folder, and saves no focus maps.")
     if suffix and not batch:
         raise click.UsageError("--format goes with --batch. The name of OUT gives one file's.")
+    gc.set_threshold(100_000)  # Sweeping while numba loads adds a tenth of a second.
     settings = Settings(
         fuser=make_fuser(method) if method else None,
         task=task,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from fusekit.filters.blend import Weight, as_rows, blend
 from fusekit.filters.borders import Floats
 from fusekit.filters.planes import from_planes, to_planes
 from fusekit.filters.pyramid import add_expanded, reduce
-from fusekit.filters.tiles import Region, Tile, fill_by_tiles, tiles
+from fusekit.filters.tiles import Region, Tile, tiles
 from fusekit.image.arrays import Image
 from fusekit.threads import thread_map
 
@@ -23,11 +24,16 @@ Weigh = Callable[[Image, Weight], object]
 
 _FINE_LEVELS = 3
 _STEP = 2**_FINE_LEVELS
-_HALO = 4 * _STEP  # Going down and up again reaches 28 pixels, and a weight may reach 4 more.
+_WEIGHT_REACH = 1
+_HALO = 4 * _STEP  # Going down the fine levels and up again reaches 28 pixels.
+_BAND_ROWS = 32
 
 
 def tiled_blend(sources: Sequence[Image] | Image, weigh: Weigh, levels: int) -> Image:
-    """Blend as `blend` does. ``weigh(image, out)`` gets a contiguous part of a source."""
+    """Blend as `blend` does.
+
+    ``weigh(image, out)`` gets a contiguous part of a source, and may look one pixel to each side.
+    """
     if levels <= _FINE_LEVELS:
         return blend(sources, lambda index, out: weigh(sources[index], out), levels)
     sums = _Sums(sources[0], weigh, levels)
@@ -38,65 +44,81 @@ def tiled_blend(sources: Sequence[Image] | Image, weigh: Weigh, levels: int) -> 
     return sums.collapse()
 
 
+class _Part(NamedTuple):
+    """A tile, and the anchor plus the fine levels so far in its core."""
+
+    tile: Tile
+    fine: Floats
+
+
 class _Sums:
-    """The sources' weighted differences from an anchor: the fine levels, and each coarse one."""
+    """The sources' weighted differences from an anchor: fine levels by tile, coarse ones whole."""
 
     def __init__(self, anchor: Image, weigh: Weigh, levels: int) -> None:
         height, width, channels = anchor.shape
         self._anchor, self._weigh, self._levels = anchor, weigh, levels
-        self._tiles = tiles(anchor.shape, _HALO)
+        self._parts = thread_map(
+            lambda tile: _Part(tile, to_planes(anchor[tile.core], np.float32)),
+            tiles(anchor.shape, _HALO),
+        )
         self._total = np.zeros((height, width), np.float32)
-        self._fine = np.zeros((channels, height, width), np.float32)
         self._top = np.empty((channels + 1, ceil(height / _STEP), ceil(width / _STEP)), np.float32)
         self._coarse = np.zeros_like(self._top[:-1])
 
     def count_weights(self, source: Image) -> None:
-        def count(tile: Tile) -> None:
-            self._total[tile.core] += self._weighed(source, tile.window)[1][tile.inside]
+        def count(top: int) -> None:
+            above = min(top, _WEIGHT_REACH)
+            band = slice(top - above, top + _BAND_ROWS + _WEIGHT_REACH), slice(None)
+            self._total[top : top + _BAND_ROWS] += self._weighed(source, band)[1][above:][
+                :_BAND_ROWS
+            ]
 
-        thread_map(count, self._tiles)
+        thread_map(count, range(0, len(source), _BAND_ROWS))
 
     def add(self, source: Image) -> None:
-        thread_map(partial(self._add_tile, source), self._tiles)
+        thread_map(partial(self._add_tile, source), self._parts)
         gaussians = _pyramid(self._top, self._levels - _FINE_LEVELS)
         gaussians[-1].fill(0)  # Which makes the level below it the top.
         self._coarse += _weighted_detail(gaussians)
 
     def collapse(self) -> Image:
         del self._total  # Makes room for the result.
+        out = np.empty_like(self._anchor)
 
-        def finish(window: Region) -> Image:
-            planes = np.ascontiguousarray(self._coarse[:, *_reduced(window, _STEP)])
+        def finish(part: _Part) -> None:
+            tile, fine = part
+            planes = np.ascontiguousarray(self._coarse[:, *_reduced(tile.window, _STEP)])
             for level in reversed(range(_FINE_LEVELS)):
-                sides = (span.stop - span.start for span in _reduced(window, 2**level))
+                sides = (span.stop - span.start for span in _reduced(tile.window, 2**level))
                 planes, coarser = np.zeros((len(planes), *sides), np.float32), planes
                 add_expanded(planes, coarser)
-            planes += self._fine[:, *window]
-            planes += to_planes(self._anchor[window], np.float32)
-            return from_planes(planes, self._anchor.dtype)
+            fine += planes[:, *tile.inside]
+            out[tile.core] = from_planes(fine, out.dtype)
 
-        return fill_by_tiles(np.empty_like(self._anchor), finish, _HALO // 2)
+        thread_map(finish, self._parts)
+        return out
 
     def _weighed(self, source: Image, window: Region) -> tuple[Image, Weight]:
-        part = np.ascontiguousarray(source[window])
-        weight = np.empty(part.shape[:2], np.float32)
-        self._weigh(part, weight)
-        return part, weight
+        pixels = np.ascontiguousarray(source[window])
+        weight = np.empty(pixels.shape[:2], np.float32)
+        self._weigh(pixels, weight)
+        return pixels, weight
 
-    def _add_tile(self, source: Image, tile: Tile) -> None:
+    def _add_tile(self, source: Image, part: _Part) -> None:
         from fusekit.filters._pyramid_kernels import Layer, add_layer_rows, reduce_layer_rows
 
-        part, weight = self._weighed(source, tile.window)
-        height, width, channels = part.shape
+        tile, fine = part
+        pixels, weight = self._weighed(source, tile.window)
+        height, width, channels = pixels.shape
         anchor, total = as_rows(self._anchor[tile.window]), self._total[tile.window].copy()
-        layer = Layer(as_rows(part), anchor, weight, total)
+        layer = Layer(as_rows(pixels), anchor, weight, total)
         half = np.empty((channels + 1, ceil(height / 2), ceil(width / 2)), np.float32)
         reduce_layer_rows(layer, half, 0, half.shape[1])
         gaussians = _pyramid(half, _FINE_LEVELS - 1)
         detail = np.zeros((channels, height, width), np.float32)
         add_layer_rows(layer, half, detail, 0, height)
         add_expanded(detail, _weighted_detail(gaussians))
-        self._fine[:, *tile.core] += detail[:, *tile.inside]
+        fine += detail[:, *tile.inside]
         self._top[:, *_reduced(tile.core, _STEP)] = gaussians[-1][:, *_reduced(tile.inside, _STEP)]
 
 

@@ -112,7 +112,7 @@ def misalignment(glances: Sequence[Pyramid], shape: tuple[int, ...]) -> float:
         return 0
     chain, largest = np.eye(3), 0.0
     for match in _match_neighbours(iter(glances), "similarity"):
-        if match.correlation >= _LEAST_CORRELATION:
+        if match.correlation >= _LEAST_CORRELATION and match.doubt <= _MOST_DOUBT["similarity"]:
             chain = match.matrix @ chain
             largest = max(largest, _largest_move(chain, shape))
     return largest if largest > max(_NOTICEABLE, min(glances[0]) / 4) else 0

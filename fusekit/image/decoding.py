@@ -17,8 +17,11 @@ from fusekit.image.transparency import as_layer
 _SAMPLE_TYPES = {"uint8": "u1", "uint16": "u2", "half": "f4", "float": "f4", "double": "f8"}
 _PLAIN_TAGS = ("Make", "Model", "DateTime", "ExposureTime", "FNumber", "Artist", "Copyright")
 _RESOLUTION_TAGS = ("XResolution", "YResolution", "ResolutionUnit")
-# These describe how one file is stored, and would be false of another.
-_STORAGE_TAGS = ("Exif:Pixel", "Exif:YCbCr", "Exif:Compress", "Exif:Components", "Exif:MakerNote")
+# These describe how one file is stored, and would be false of another. The last is written wrong.
+_DROPPED_TAGS = tuple(
+    f"Exif:{start}"
+    for start in ("Pixel", "YCbCr", "Compress", "Components", "MakerNote", "LensSpecification")
+)
 _TIFF_PREVIEW = 1
 _PHOTOMETRIC, _WHITE_IS_ZERO, _RGB = "tiff:PhotometricInterpretation", 0, 2
 
@@ -52,13 +55,21 @@ def tags_of(path: Path) -> Tags:
         return {}
 
 
+def unicode_name(path: Path) -> str:
+    """Return a path as the text that OpenImageIO requires."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeEncodeError:
+        raise InputError(f"The name {str(path)!a} is not valid Unicode. Rename it.") from None
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     import OpenImageIO
 
     config = OpenImageIO.ImageSpec()
     config["oiio:UnassociatedAlpha"] = 1
-    file = OpenImageIO.ImageInput.open(str(path), config)
+    file = OpenImageIO.ImageInput.open(unicode_name(path), config)
     if file is None:
         raise InputError(f"{path} is damaged or not an image: {OpenImageIO.geterror()}")
     try:
@@ -106,6 +117,8 @@ def _page(path: Path, index: int, spec: Any, label: str) -> Page:
 
 
 def _color_channels(spec: Any, label: str) -> int:
+    if "LAB" in spec.get_string_attribute("tiff:ColorSpace"):
+        raise InputError(f"{label} is in Lab colour. Convert it to RGB first.")
     channels = spec.nchannels - (spec.alpha_channel >= 0)
     if channels > 3 and spec.get_int_attribute(_PHOTOMETRIC) == _RGB:
         return 3  # RGB, followed by an editor's saved selections.
@@ -125,10 +138,11 @@ def _profile(spec: Any, channels: int, label: str) -> bytes | None:
 
 def _camera_tags(spec: Any) -> Tags:
     return {
-        tag.name: (str(tag.type), tag.value)
+        # OpenImageIO reads short integers, but does not write them.
+        tag.name: (str(tag.type).replace("uint16", "int"), tag.value)
         for tag in spec.extra_attribs
         if tag.name in _PLAIN_TAGS + _RESOLUTION_TAGS
-        or (tag.name.startswith(("Exif:", "GPS:")) and not tag.name.startswith(_STORAGE_TAGS))
+        or (tag.name.startswith(("Exif:", "GPS:")) and not tag.name.startswith(_DROPPED_TAGS))
     }
 
 
@@ -146,7 +160,8 @@ def _decode(path: Path, index: int, channels: int, label: str) -> Layer:
     if spec.alpha_channel < 0:
         return Layer(pixels)
     premultiplied = not spec.get_int_attribute("oiio:UnassociatedAlpha")
-    return as_layer(pixels, samples[..., spec.alpha_channel], premultiplied)
+    opacity = samples[..., min(spec.alpha_channel, spec.nchannels - 1)]  # A GIF's is one too high.
+    return as_layer(pixels, opacity, premultiplied)
 
 
 def _upright(pixels: Image, orientation: int) -> Image:

@@ -54,13 +54,16 @@ class ReadAhead:
         self._pool = ThreadPoolExecutor(min(thread_count(), _AHEAD + 1))
 
     def __getitem__(self, index: int) -> Layer:
+        return self.request(index).result()
+
+    def request(self, index: int) -> Future[Layer]:
         direction, self._last = 1 if index == 0 else index - self._last, index
         reach = _AHEAD if abs(direction) == 1 else 0
         for wanted in (index + step * direction for step in range(reach + 1)):
             if wanted in range(self._length) and wanted not in self._kept:
                 self._make_room(index + direction)
                 self._kept[wanted] = self._pool.submit(self._load, wanted)
-        return self._kept[index].result()
+        return self._kept[index]
 
     def then(self, step: Callable[[int, Layer], Layer]) -> None:
         """Pass every layer through ``step(index, layer)`` from now on."""

@@ -10,6 +10,7 @@ import numpy as np
 from fusekit.errors import FusekitError, InputError
 from fusekit.files import atomic_path
 from fusekit.image.arrays import Image, convert, without_channel_axis
+from fusekit.image.decoding import unicode_name
 from fusekit.image.pages import Tags
 
 _FORMATS = {".png": "png", ".tif": "tiff", ".tiff": "tiff", ".jpg": "jpeg", ".jpeg": "jpeg"}
@@ -71,10 +72,14 @@ def _write_lossless(
     spec["png:filter"] = 16  # Predict from the left: as small as the adaptive search, and faster.
     for name, (tag_type, value) in tags.items():
         spec.attribute(name, tag_type, value)
+    if kind == "tiff" and (iso := tags.get("Exif:PhotographicSensitivity")):
+        spec.attribute("Exif:ISOSpeed", *iso)  # The usual tag does not reach a TIFF.
     if profile:
         spec.attribute("ICCProfile", f"uint8[{len(profile)}]", np.frombuffer(profile, np.uint8))
     file = OpenImageIO.ImageOutput.create(kind)
-    is_written = file.open(str(path), spec) and file.write_image(np.ascontiguousarray(pixels))
+    is_written = file.open(unicode_name(path), spec) and file.write_image(
+        np.ascontiguousarray(pixels)
+    )
     is_written, problem = file.close() and is_written, file.geterror()
     _require_room_left(path)
     if not is_written:

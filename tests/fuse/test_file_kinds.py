@@ -55,6 +55,14 @@ def test_white_is_zero_tiffs_are_inverted(bracket, tmp_path, dtype):
     np.testing.assert_array_equal(read_image(tmp_path / "frame.tif"), gray)
 
 
+def test_a_palette_tiff_gives_its_colours(tmp_path):
+    generator = np.random.default_rng(0)
+    palette, indices = (generator.integers(0, 256, size, np.uint8) for size in ((3, 256), (8, 8)))
+    tifffile.imwrite(tmp_path / "frame.tif", indices, colormap=palette * np.uint16(257))
+
+    np.testing.assert_array_equal(read_image(tmp_path / "frame.tif"), palette.T[indices])
+
+
 def test_a_preview_page_is_not_a_frame(bracket, tmp_path):
     with tifffile.TiffWriter(tmp_path / "frame.tif") as tiff:
         tiff.write(bracket[1][::4, ::4], subfiletype=1)
@@ -140,6 +148,46 @@ def test_frames_with_different_profiles_are_brought_to_one(inputs, tmp_path, dty
     assert np.abs(np.array(wide, int) - plain).mean() > 3
     assert sources.profile is None
     assert np.abs(sources.images[1] / unit - plain).mean() < 0.5
+
+
+@pytest.mark.parametrize(("suffix", "iso_tag"), [("jpg", 0x8827), ("png", 0x8827), ("tif", 0x8833)])
+def test_sensitivity_flash_and_position_carry_over(
+    bracket, save_stack, fused_file, suffix, iso_tag
+):
+    exif = Image.Exif()
+    exif[0x8769], exif[0x8825] = {0x8827: 400, 0x9209: 16}, {1: "N", 2: (52.0, 12.0, 3.5)}
+
+    with Image.open(fused_file(save_stack(bracket, "jpg", exif=exif), suffix=suffix)) as result:
+        shot, position = (result.getexif().get_ifd(tag) for tag in (0x8769, 0x8825))
+
+    assert (shot[iso_tag], shot[0x9209]) == (400, 16)
+    assert (position[1], position[2]) == ("N", (52, 12, 3.5))
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "options"),
+    [
+        ("CMYK", "a.tif", {}),
+        ("P", "a.gif", {}),
+        ("1", "a.tif", {}),
+        ("LA", "a.png", {}),
+        ("RGBA", "a.webp", {"lossless": True}),
+        ("RGB", "a.jpg", {"progressive": True}),
+        ("RGB", "a.tif", {"compression": "jpeg"}),
+        ("RGB", "jpeg.heic", {"format": "JPEG"}),
+    ],
+)
+def test_other_modes_are_read_as_pillow_reads_them(bracket, tmp_path, mode, name, options):
+    Image.fromarray(bracket[1]).convert(mode).save(tmp_path / name, **options)
+    expected = Image.open(tmp_path / name).convert("L" if mode in ("1", "LA") else "RGB")
+
+    assert np.abs(read_image(tmp_path / name) - np.array(expected, int)).mean() < 0.5
+
+
+def test_lab_colour_is_refused(tmp_path, refusal):
+    Image.new("LAB", (8, 8)).save(tmp_path / "a.tif")
+
+    assert "Lab colour" in refusal(tmp_path / "a.tif", tmp_path / "a.tif")
 
 
 def test_a_shot_saved_as_raw_and_jpeg_is_not_taken_twice(bracket, save_stack, refusal):

@@ -72,13 +72,27 @@ def test_memory_does_not_grow_with_the_number_of_frames(save_stack, monkeypatch,
 
 
 def test_two_hundred_slices_give_a_sharp_image(tmp_path, fused):
-    sharp = data.camera()[100:164, :400]
+    sharp = data.camera()[100:132, :400]
     blurs = np.array([ndimage.gaussian_filter(sharp, sigma) for sigma in np.linspace(0, 4, 41)])
     rows, columns = np.indices(sharp.shape)
     slices = [blurs[np.minimum(abs(columns // 2 - z), 40), rows, columns] for z in range(200)]
     tifffile.imwrite(tmp_path / "sweep.tif", np.array(slices))
 
     assert np.abs(fused(tmp_path / "sweep.tif") - sharp.astype(int)).mean() < 0.5
+
+
+def test_small_objects_at_their_own_depths_all_come_out_sharp():
+    patch, places = data.camera()[150:170, 230:250], range(30, 400, 50)
+    scenes = np.full((9, 400, 400), 20, np.uint8)  # Eight slices, and the truth.
+    for depth, place in enumerate(places):
+        scenes[:, place : place + 20, place : place + 20] = patch
+        for z in range(8):
+            around = scenes[z, place - 15 : place + 35, place - 15 : place + 35]
+            around[...] = ndimage.gaussian_filter(around, abs(z - depth) * 0.7)
+
+    error = np.abs(fusekit.fuse(list(scenes[:8])) - scenes[8].astype(int))
+
+    assert max(error[p : p + 20, p : p + 20].mean() for p in places) < 2
 
 
 def test_the_next_frames_are_decoded_before_they_are_asked_for():

@@ -52,7 +52,7 @@ class Fmmef(StreamingFuser):
 
 
 def _fuse_together(sources: Sequence[Image]) -> Image:
-    *finer, coarsest = zip(*thread_map(_scales, sources), strict=True)
+    *finer, coarsest = zip(*thread_map(partial(_scales, halve=_halve), sources), strict=True)
     details = [
         partial(_detail, images, _patch_samples(level)) for level, images in enumerate(finer)
     ]
@@ -62,18 +62,24 @@ def _fuse_together(sources: Sequence[Image]) -> Image:
 def _fuse_in_turn(frames: Sequence[Image] | Stack) -> Image:
     """Go up the stack for what scales each source's gain, and down again to add up the detail."""
     sums: list[_DetailSum] = []
-    coarsest = []
-    for frame in frames:
-        *finer, smallest = _scales(frame)
-        sums = sums or [_DetailSum(image.shape, level) for level, image in enumerate(finer)]
-        coarsest.append(smallest)
+
+    def tally(frame: Image) -> Floats:
+        *finer, coarsest = _scales(frame, _halve_by_tiles)
+        if not sums:
+            sums.extend(_DetailSum(image.shape, level) for level, image in enumerate(finer))
         for detail_sum, image in zip(sums, finer, strict=True):
             detail_sum.tally(image)
+        return coarsest
+
+    def add(frame: Image) -> None:
+        for detail_sum, image in zip(sums, _scales(frame, _halve_by_tiles), strict=False):
+            detail_sum.add(image)
+
+    coarsest = list(map(tally, frames))
     for detail_sum in sums:
         detail_sum.close_tally()
-    for frame in reversed(frames):
-        for detail_sum, image in zip(sums, _scales(frame), strict=False):
-            detail_sum.add(image)
+    for index in reversed(range(len(frames))):
+        add(frames[index])
     return _collapse([detail_sum.read for detail_sum in sums], coarsest, frames[0])
 
 
@@ -109,14 +115,28 @@ class _DetailSum:
         return self._planes[:, *window].copy()
 
 
-def _scales(source: Image) -> list[Image]:
-    """Follow a source with its patch means at even rows and columns, and those with theirs."""
+def _scales(source: Image, halve: Callable[[Image], Floats]) -> list[Image]:
     scales = [source]
     for _ in range(max(int(np.log2(min(source.shape[:2]))) - 3, 2) - 1):
-        last, sums = scales[-1], channel_sum(scales[-1])
-        means = box_mean(sums, _RADIUS, out=sums)
-        scales.append(means[::2, ::2, None] / (last.shape[2] * white_level(last.dtype)))
+        scales.append(halve(scales[-1]))
     return scales
+
+
+def _halve(source: Image) -> Floats:
+    """Return the patch means at even rows and columns, as a one-channel image in 0..1."""
+    sums = channel_sum(source)
+    means = box_mean(sums, _RADIUS, out=sums)
+    return means[::2, ::2, None] / (source.shape[2] * white_level(source.dtype))
+
+
+def _halve_by_tiles(source: Image) -> Floats:
+    """Halve a lone source on every core."""
+
+    def in_window(window: Region) -> Floats:
+        return _halve(source[tuple(slice(2 * span.start, 2 * span.stop) for span in window)])
+
+    height, width = (ceil(side / 2) for side in source.shape[:2])
+    return fill_by_tiles(np.empty((height, width, 1)), in_window, _RADIUS // 2)
 
 
 def _patch_samples(level: int) -> int:

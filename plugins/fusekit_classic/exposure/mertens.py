@@ -46,6 +46,12 @@ class Mertens(StreamingFuser):
     saturation: Exponent = 1.0
     exposure: Exponent = 1.0
 
+    def prepare(self) -> None:
+        """Load the kernels, which takes as long as decoding a bracket and can overlap with that."""
+        stack = np.zeros((2, 16, 16, 3), np.uint8)
+        stack.flags.writeable = False
+        self.fuse_frames(stack)
+
     def fuse(self, stack: Stack) -> Image:
         return blend(stack, lambda index, out: self.weigh(stack[index], out), _levels(stack[0]))
 
