@@ -113,12 +113,14 @@ def test_a_job_that_always_crashes_fails_alone(scheduler, private):
     assert failure.startswith("fatal failed on gray: The worker process crashed")
 
 
-def test_a_job_that_hangs_fails_alone(scheduler, private):
+def test_a_job_that_hangs_fails_alone(scheduler, private, tmp_path):
     def slow(stack):
-        time.sleep(60 * (stack.shape[3] == 1))
+        while stack.shape[3] == 1 and not (tmp_path / "over").exists():
+            time.sleep(0.1)
         return stack[0]
 
     results = fusekit.run(slow, private, metrics=["sd"], scheduler=scheduler, timeout=8)
+    (tmp_path / "over").touch()
 
     (failure,) = results.failures
     assert failure.startswith("slow failed on gray: Stopped after the time limit")

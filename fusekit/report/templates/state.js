@@ -43,9 +43,12 @@ const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const number = (value) => (value === null ? "-" : value.toFixed(4));
-const cost = (value) => ({ higher: -value, lower: value, zero: Math.abs(value) })[state.metric.better];
+const cost = (value) =>
+  ({ higher: -value, lower: value, zero: Math.abs(value) })[state.metric.better];
 const heading = ({ name, better }) => `${name} ${{ higher: "↑", lower: "↓", zero: "→0" }[better]}`;
 
 $("#metric").append(...metrics.map((metric) => new Option(heading(metric))));
 $("#metric").onchange = ({ target }) => update({ metric: metrics[target.selectedIndex] });
-watch(["metric"], () => $$(".metric-name").forEach((name) => (name.textContent = state.metric.name)));
+watch(["metric"], () =>
+  $$(".metric-name").forEach((name) => (name.textContent = state.metric.name)),
+);

@@ -5,7 +5,8 @@ function sortLeaderboard(header) {
   header.ariaSort = sign > 0 ? "ascending" : "descending";
 
   const key = (cell) => Number(cell.dataset.key.replace("inf", "Infinity"));
-  const byName = (a, b) => sign * a.textContent.localeCompare(b.textContent, "en", { numeric: true });
+  const byName = (a, b) =>
+    sign * a.textContent.localeCompare(b.textContent, "en", { numeric: true });
   const byKey = (a, b) => isNaN(key(a)) - isNaN(key(b)) || sign * (key(a) - key(b)) || 0;
   const body = header.closest("table").tBodies[0];
   const cells = [...body.rows].map((row) => row.cells[header.cellIndex]);
@@ -28,11 +29,21 @@ watch(["metric"], () => {
   const head = order.map((column) => html("th", {}, html("span", {}, methods[column].name)));
   const label = (row) => html("th", {}, html("div", {}, methods[row].name));
   const rows = order.map((row) =>
-    html("tr", {}, label(row), order.map((column) => testCell(row, column))),
+    html(
+      "tr",
+      {},
+      label(row),
+      order.map((column) => testCell(row, column)),
+    ),
   );
   $("#tests").replaceChildren(
     order.length < 2
       ? "A test needs two methods."
-      : html("table", {}, html("thead", {}, html("tr", {}, html("th", {}), head)), html("tbody", {}, rows)),
+      : html(
+          "table",
+          {},
+          html("thead", {}, html("tr", {}, html("th", {}), head)),
+          html("tbody", {}, rows),
+        ),
   );
 });

@@ -6,7 +6,10 @@ const view = { x: 0, y: 0, scale: 1 };
 function setView(x, y, scale) {
   const inside = (offset) => Math.min(0, Math.max(1 - scale, offset));
   Object.assign(view, { x: inside(x), y: inside(y), scale });
-  panes.style.setProperty("--view", `translate(${100 * view.x}%, ${100 * view.y}%) scale(${scale})`);
+  panes.style.setProperty(
+    "--view",
+    `translate(${100 * view.x}%, ${100 * view.y}%) scale(${scale})`,
+  );
   panes.classList.toggle("zoomed", scale > 1);
   $("#zoom-reset").textContent = `${scale.toFixed(1)}×`;
 }
@@ -56,7 +59,8 @@ function image(picture) {
     alt: nameOf(picture),
     draggable: false,
     onload: ({ target }) =>
-      target.isConnected && panes.style.setProperty("--aspect", target.naturalWidth / target.naturalHeight),
+      target.isConnected &&
+      panes.style.setProperty("--aspect", target.naturalWidth / target.naturalHeight),
     onerror: ({ target }) => target.replaceWith(absence()),
   });
 }
@@ -88,7 +92,9 @@ watch(["mode"], () => {
 watch(["scene", "mode", "shown", "showsSources", "pair", "metric"], () => {
   const pictures = [...(state.showsSources ? sourceCaptions() : []), ...state.shown];
   panes.replaceChildren(
-    ...(state.mode === "side" ? pictures.map((each) => pane([each], caption(each))) : [pane(state.pair, [])]),
+    ...(state.mode === "side"
+      ? pictures.map((each) => pane([each], caption(each)))
+      : [pane(state.pair, [])]),
   );
   labelPair();
   if (state.mode === "difference") subtract(panes.querySelector(".frame"));
@@ -112,11 +118,15 @@ function labelPair() {
   const words = panes.querySelector("figcaption");
   if (state.mode === "flip") {
     const front = Number(state.flipped);
-    [...panes.querySelector(".frame").children].forEach((each, side) => (each.hidden = side !== front));
+    [...panes.querySelector(".frame").children].forEach(
+      (each, side) => (each.hidden = side !== front),
+    );
     words.replaceChildren(...caption(state.pair[front], `${"AB"[front]}: `));
   } else {
     panes.style.setProperty("--gain", $("#gain").value);
-    words.replaceChildren(html("b", {}, `|${state.pair.map(nameOf).join(" − ")}| × ${$("#gain").value}`));
+    words.replaceChildren(
+      html("b", {}, `|${state.pair.map(nameOf).join(" − ")}| × ${$("#gain").value}`),
+    );
   }
 }
 watch(["flipped"], labelPair);
@@ -135,7 +145,11 @@ function addChip(text, isOn, toggled) {
   watch(["shown", "showsSources"], () => (chip.ariaPressed = isOn()));
   $("#chips").append(chip);
 }
-addChip("Sources", () => state.showsSources, () => ({ showsSources: !state.showsSources }));
+addChip(
+  "Sources",
+  () => state.showsSources,
+  () => ({ showsSources: !state.showsSources }),
+);
 for (const method of ranking) {
   const isOn = () => state.shown.includes(method);
   const others = () => state.shown.filter((each) => each !== method);
