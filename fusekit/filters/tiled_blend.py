@@ -37,8 +37,8 @@ def tiled_blend(sources: Sequence[Image] | Image, weigh: Weigh, levels: int) -> 
     if levels <= _FINE_LEVELS:
         return blend(sources, lambda index, out: weigh(sources[index], out), levels)
     sums = _Sums(sources[0], weigh, levels)
-    for source in sources:
-        sums.count_weights(source)
+    for index, source in enumerate(sources):
+        sums.count_weights(source, is_first=index == 0)
     for index in range(len(sources) - 1, 0, -1):
         sums.add(sources[index])
     return sums.collapse()
@@ -61,17 +61,16 @@ class _Sums:
             lambda tile: _Part(tile, to_planes(anchor[tile.core], np.float32)),
             tiles(anchor.shape, _HALO),
         )
-        self._total = np.zeros((height, width), np.float32)
+        self._total = np.empty((height, width), np.float32)
         self._top = np.empty((channels + 1, ceil(height / _STEP), ceil(width / _STEP)), np.float32)
         self._coarse = np.zeros_like(self._top[:-1])
 
-    def count_weights(self, source: Image) -> None:
+    def count_weights(self, source: Image, is_first: bool) -> None:
         def count(top: int) -> None:
-            above = min(top, _WEIGHT_REACH)
+            above, total = min(top, _WEIGHT_REACH), self._total[top : top + _BAND_ROWS]
             band = slice(top - above, top + _BAND_ROWS + _WEIGHT_REACH), slice(None)
-            self._total[top : top + _BAND_ROWS] += self._weighed(source, band)[1][above:][
-                :_BAND_ROWS
-            ]
+            weight = self._weighed(source, band)[1][above:][:_BAND_ROWS]
+            np.add(weight, 0 if is_first else total, out=total)  # Zeroed pages would fault twice.
 
         thread_map(count, range(0, len(source), _BAND_ROWS))
 
