@@ -3,7 +3,7 @@
 from fusekit.api import fuse
 from fusekit.dataset import Dataset, Scene
 from fusekit.errors import FusekitError, InputError
-from fusekit.fuser import FocusMapFuser, Fuser, Stack
+from fusekit.fuser import FocusMapFuser, Fuser, Stack, StreamingFuser
 from fusekit.harness.results import Results
 from fusekit.harness.run import run
 from fusekit.hookspecs import hookimpl
@@ -25,6 +25,7 @@ __all__ = [
     "Results",
     "Scene",
     "Stack",
+    "StreamingFuser",
     "Suite",
     "fuse",
     "hookimpl",

@@ -13,6 +13,7 @@ from fusekit.image.reading import read_image
 from fusekit_classic.exposure.mefopt import Mefopt
 from fusekit_classic.exposure.mertens import Mertens
 from fusekit_metrics import mef_ssim
+from scenes import psnr
 
 EXPOSURE = ["dsift_ef", "fmmef", "mefaw", "mefopt", "mertens", "pwa", "spd_mef"]
 MEFB = "xingchenzhang/MEFB/9e185bf88de280b12a2d9a2ff12d66e40bc1ff91"
@@ -25,11 +26,6 @@ PUBLISHED = {
     "pwa": (0.98172, 0.93259, 0.98199),
     "spd_mef": (0.96511, 0.94353, 0.90547),
 }
-
-
-def psnr(image, reference):
-    error = np.mean((np.atleast_3d(image).astype(float) - np.atleast_3d(reference)) ** 2)
-    return 10 * np.log10(255**2 / error) if error else np.inf
 
 
 def quick(method):

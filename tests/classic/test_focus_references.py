@@ -3,12 +3,12 @@
 The golden images are those programs' outputs in GNU Octave. The MFIFB images are MATLAB's.
 """
 
-import numpy as np
 import pytest
 
 import fusekit
 from cases import CASES
 from fusekit.image.reading import read_image
+from scenes import psnr
 
 MFIFB = "xingchenzhang/MFIFB/a3cc5104613c97c58e9c9f9da9fd075bd72c12f8"
 PAIRS = ["aymaz_13", "temple", "newspaper"]
@@ -26,11 +26,6 @@ LIMITS = {
     "mst_sr": ("MST_SR", 55, 35, 29),
     "mwgf": ("MWGF", 55, 55, 55),
 }
-
-
-def psnr(image, reference):
-    error = np.mean((np.atleast_3d(image).astype(float) - np.atleast_3d(reference)) ** 2)
-    return 10 * np.log10(255**2 / error) if error else np.inf
 
 
 @pytest.mark.parametrize("case", ["focus_gray_odd", "focus_color"])

@@ -32,3 +32,8 @@ def save_brackets(folder):
 def read_csv(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def psnr(image, reference):
+    error = np.mean((np.atleast_3d(image).astype(float) - np.atleast_3d(reference)) ** 2)
+    return 10 * np.log10(255**2 / error) if error else np.inf
