@@ -15,6 +15,7 @@ from fusekit.dataset import ImageSource
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
 from fusekit.fuser import FunctionFuser, Fuser
+from fusekit.registry import installed
 
 # The parts of the core that cannot change an image or a score.
 _PRESENTATION = ("cli", "report")
@@ -35,7 +36,9 @@ def method_key(fuser: Fuser) -> str:
     if isinstance(fuser, FunctionFuser):  # What a function depends on cannot be known.
         return _unique()
     options = {name: _option_key(value) for name, value in fuser.options.items()}
-    return digest(fuser.name, options, code_key(type(fuser)))
+    methods = installed().methods
+    version = methods.provider(fuser.name).version if fuser.name in methods else None
+    return digest(fuser.name, options, version, code_key(type(fuser)))
 
 
 def code_key(definition: Any) -> str:
