@@ -1,15 +1,17 @@
 """Spread work that releases the GIL over this process's share of the cores."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Below this many samples, starting a thread costs more than it saves.
+# Below this many samples, waking a thread costs more than it saves.
 _SAMPLES_PER_THREAD = 100_000
 
 
@@ -28,16 +30,50 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     threads = min(thread_count(), len(items))
     if threads <= 1:
         return [function(item) for item in items]
-    # A pool for each call: a lasting one would hang in a forked child, and on nested calls.
-    pool = ThreadPoolExecutor(threads)
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        try:
+            while entry := _take(waiting):
+                results[entry[0]] = function(entry[1])
+        finally:
+            waiting.clear()  # After an error, nobody starts another item.
+
+    helpers = [_pool(thread_count() - 1).submit(work) for _ in range(threads - 1)]
     try:
-        return list(pool.map(function, items))
+        work()
     finally:
-        pool.shutdown(cancel_futures=True)
+        # The caller works too and waits only for helpers that began, so nested calls cannot hang.
+        begun = [helper for helper in helpers if not helper.cancel()]
+        wait(begun)
+    for helper in begun:
+        helper.result()
+    return [results[index] for index in range(len(items))]
+
+
+def _take(waiting: deque[Item]) -> Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """Keep the threads: starting them for each pass costs a tenth of a small image's time."""
+    return ThreadPoolExecutor(threads)
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has the pool, but not its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def split_rows(function: Callable[[int, int], object], rows: int, row_size: int) -> None:
     """Call ``function(start, stop)`` on bands that cover ``range(rows)``, one band per thread."""
-    bands = max(min(thread_count(), rows, rows * row_size // _SAMPLES_PER_THREAD), 1)
+    if (bands := min(rows, rows * row_size // _SAMPLES_PER_THREAD)) <= 1:
+        function(0, rows)
+        return
+    bands = min(bands, thread_count())
     edges = [rows * band // bands for band in range(bands + 1)]
     thread_map(lambda band: function(*band), pairwise(edges))
