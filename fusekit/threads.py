@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -30,13 +30,14 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     threads = min(thread_count(), len(items))
     if threads <= 1:
         return [function(item) for item in items]
-    waiting = deque(enumerate(items))
+    # A cancelled helper lingers in the pool's queue, so `work` must hold only what gets emptied.
+    waiting = deque((index, partial(function, item)) for index, item in enumerate(items))
     results: dict[int, Result] = {}
 
     def work() -> None:
         try:
             while entry := _take(waiting):
-                results[entry[0]] = function(entry[1])
+                results[entry[0]] = entry[1]()
         finally:
             waiting.clear()  # After an error, nobody starts another item.
 
@@ -49,7 +50,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
         wait(begun)
     for helper in begun:
         helper.result()
-    return [results[index] for index in range(len(items))]
+    return [results.pop(index) for index in range(len(items))]
 
 
 def _take(waiting: deque[Item]) -> Item | None:

@@ -1,5 +1,6 @@
 import multiprocessing
 import threading
+import weakref
 
 import pytest
 
@@ -25,6 +26,21 @@ def test_nested_calls_do_not_wait_for_each_other():
     table = thread_map(lambda row: thread_map(lambda column: row * column, range(5)), range(5))
 
     assert table == [[row * column for column in range(5)] for row in range(5)]
+
+
+def test_a_nested_call_keeps_nothing_alive_while_the_threads_are_busy():
+    barrier = threading.Barrier(3, timeout=20)
+
+    def is_freed(_):
+        barrier.wait()
+        temporary = weakref.ref(value := threading.Event())
+        thread_map(lambda _, kept=value: kept, range(3))
+        del value
+        freed = temporary() is None
+        barrier.wait()
+        return freed
+
+    assert thread_map(is_freed, range(3)) == [True] * 3
 
 
 @pytest.mark.parametrize("bad", range(4))
