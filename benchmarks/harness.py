@@ -29,7 +29,7 @@ from fusekit.registry import installed
 
 Row = tuple[str, str, str]
 
-DATASET, SCENES = "mefb", 6
+DATASET, SCENES = "mefb", 16
 
 
 class Usage(NamedTuple):

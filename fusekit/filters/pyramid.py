@@ -35,7 +35,7 @@ def add_expanded(fine: Floats, coarse: Floats, factor: float = 1, *, mirror: boo
 
 def over_rows(function: Callable[[int, int], None], rows: int, samples: int) -> None:
     """Split rows among threads, for a kernel so quick that a thread needs many samples to pay."""
-    split_rows(function, rows, samples // rows // 3)
+    split_rows(function, rows, samples // rows // 4)
 
 
 def _require_next_level(fine: Floats, coarse: Floats) -> None:
