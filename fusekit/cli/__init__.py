@@ -1,7 +1,5 @@
 """The ``fusekit`` command. Its subcommands come from plugins."""
 
-import atexit
-import gc
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -53,4 +51,3 @@ def main() -> None:
     logger = logging.getLogger("fusekit")
     logger.setLevel(logging.INFO)
     logger.addHandler(_MESSAGES)
-    atexit.register(gc.freeze)  # Sweeping numba's and torch's objects would delay the exit.

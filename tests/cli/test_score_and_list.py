@@ -66,3 +66,11 @@ def test_listing_imports_nothing_heavy():
     listing = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
 
     assert (listing.returncode, listing.stderr) == (0, "")
+
+
+def test_a_whole_process_that_reads_files_ends_without_a_word(files):
+    command = [sys.executable, "-m", "fusekit", "score", *files, "--metric", "sd"]
+
+    scoring = subprocess.run(command, capture_output=True, text=True)
+
+    assert (scoring.returncode, scoring.stderr) == (0, "")
