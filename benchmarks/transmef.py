@@ -107,6 +107,7 @@ def median_seconds(contenders: dict[str, Callable[[], object]], rounds: int) -> 
 @click.command(help=__doc__)
 @click.option("--device", default="cpu")
 def main(device: str) -> None:
+    torch.backends.cudnn.allow_tf32 = False  # So that the eager side is float32 too.
     eager, compact = EagerRelease().to(device).eval(), PRESETS["compact"]
     small_transformer = replace(
         Shape(), layers=compact.layers, heads=compact.heads, mlp=compact.mlp
