@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusekit.errors import InputError
+from fusekit.filters.gray import gray8
 from fusekit.image.arrays import Image, as_image, convert
 
 Color: TypeAlias = Literal["channels", "gray", "side_by_side"]
@@ -19,8 +20,6 @@ Value = TypeVar("Value")
 MEMO_BYTES = 192 << 20
 """The most that one picture remembers, together with the pictures derived from it."""
 
-# The weights of MATLAB's rgb2gray, on which published scores rest.
-_GRAY_WEIGHTS = (0.298936021293775, 0.587043074451121, 0.114020904255103)
 # Rows made gray at a time, so that the float temporaries stay in the cache.
 _GRAY_ROWS = 32
 
@@ -103,9 +102,7 @@ def _side_by_side(picture: Picture) -> Picture:
 def _gray(picture: Picture) -> Picture:
     gray = np.empty(picture.pixels.shape[:2], np.uint8)
     for top in range(0, len(gray), _GRAY_ROWS):
-        band = picture.pixels[top : top + _GRAY_ROWS]
-        red, green, blue = (band[..., index] * _GRAY_WEIGHTS[index] for index in range(3))
-        gray[top : top + _GRAY_ROWS] = red + green + blue + 0.5
+        gray[top : top + _GRAY_ROWS] = gray8(picture.pixels[top : top + _GRAY_ROWS])
     return picture.derive(gray)
 
 

@@ -1,4 +1,4 @@
-"""MATLAB's ``rgb2gray``, which the authors of most classic methods used."""
+"""MATLAB's ``rgb2gray``, on which most classic methods and published scores rest."""
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
