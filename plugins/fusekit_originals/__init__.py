@@ -1,0 +1,1 @@
+"""This project's own methods: `refine` for exposure and `layered` for focus."""

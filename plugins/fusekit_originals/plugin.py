@@ -1,0 +1,9 @@
+"""Entry point of this project's own methods."""
+
+from fusekit.fuser import Fuser
+from fusekit.hookspecs import hookimpl
+
+
+@hookimpl
+def register_methods() -> list[type[Fuser]]:
+    return []
