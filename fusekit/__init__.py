@@ -10,9 +10,12 @@ from fusekit.hookspecs import hookimpl
 from fusekit.image.arrays import Image
 from fusekit.metric import Metric
 from fusekit.picture import Picture
+from fusekit.regression.compare import compare
+from fusekit.regression.comparison import Comparison
 from fusekit.suite import PublishedTable, Suite
 
 __all__ = [
+    "Comparison",
     "Dataset",
     "FocusMapFuser",
     "FusekitError",
@@ -27,6 +30,7 @@ __all__ = [
     "Stack",
     "StreamingFuser",
     "Suite",
+    "compare",
     "fuse",
     "hookimpl",
     "run",

@@ -1,0 +1,1 @@
+"""Hold a run's scores against earlier ones."""
