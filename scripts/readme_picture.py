@@ -1,0 +1,27 @@
+"""Draw docs/demo.jpg, the README's picture: one scene of each demo set, as a report draws it."""
+
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image as Pillow
+
+import fusekit
+from fusekit.report.figure import draw_figure
+
+PICTURE = Path(__file__).parents[1] / "docs" / "demo.jpg"
+DPI = 230  # 1610 pixels across: twice the width of a README.
+
+
+def row(dataset: str, scene: str, methods: list[str]) -> fusekit.Image:
+    with TemporaryDirectory() as folder, BytesIO() as png:
+        results = fusekit.run(methods, dataset, metrics=["gt_psnr"], out=folder)
+        draw_figure(results, [scene]).savefig(png, dpi=DPI, format="png")
+        return np.asarray(Pillow.open(png).convert("RGB"))
+
+
+if __name__ == "__main__":
+    exposure = row("demo_exposure", "rocket", ["transmef", "mertens"])
+    focus = row("demo_focus", "coffee", ["dwt", "gfdf"])
+    Pillow.fromarray(np.vstack([exposure, focus])).save(PICTURE, quality=88, subsampling=0)
