@@ -10,7 +10,7 @@ least time counts. The exit status is 1 if a target is missed.
 import argparse
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ import numpy as np
 from skimage import data
 
 import fusekit
+from bench import least_times, report
 from fusekit.fuser import Task
 from fusekit.image.arrays import Image
 from fusekit_classic import exposure, focus, general
@@ -62,20 +63,6 @@ def make_stack(job: Job) -> list[Image]:
     return [np.where(half[:, None], scene, blurred) for half in (left, ~left)]
 
 
-def least_times(calls: list[Callable[[], object]], clock: Callable[[], float]) -> list[float]:
-    def once(call: Callable[[], object]) -> float:
-        start = clock()
-        call()
-        return clock() - start
-
-    for call in calls:
-        call()
-    rounds = [[once(call) for call in calls] for _ in range(2)]
-    while np.sum(rounds) < SECONDS_PER_ROW:
-        rounds.append([once(call) for call in calls])
-    return np.min(rounds, axis=0).tolist()
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -83,6 +70,8 @@ def main() -> int:
     parser.add_argument("methods", nargs="*", help="default: all")
     parser.add_argument("--one-thread", action="store_true")
     arguments = parser.parse_args()
+    if unknown := set(arguments.methods) - {job.method for job in jobs()}:
+        parser.error(f"There is no classic method {min(unknown)}.")
     if arguments.one_thread:
         os.environ["OMP_NUM_THREADS"] = "1"
         cv2.setNumThreads(1)
@@ -96,11 +85,14 @@ def main() -> int:
             continue
         stack = make_stack(job)
         peer = partial(cv2.createMergeMertens(1, 1, 1).process, stack)
-        ours, theirs = least_times([partial(fusekit.fuse, stack, job.method), peer], clock)
+        calls = [partial(fusekit.fuse, stack, job.method), peer]
+        ours, theirs = least_times(calls, rounds=2, clock=clock, fill=SECONDS_PER_ROW)
+        frames = f"{job.frames} × {np.prod(job.size) / 1e6:.2g} MP"
+        report(f"{job.method} against OpenCV, {frames}", ours, theirs)
         allowed = job.allowed(theirs)
         all_met &= ours <= allowed
         print(
-            f"| `{job.method}` | {job.frames} × {np.prod(job.size) / 1e6:.2g} MP "
+            f"| `{job.method}` | {frames} "
             f"| {ours * 1e3:.1f} | {theirs * 1e3:.1f} | {ours / theirs:.2f} "
             f"| {allowed * 1e3:.1f} | {'yes' if ours <= allowed else 'NO'} |",
             flush=True,

@@ -1,6 +1,6 @@
 """Measure ``fusekit fuse`` as a whole command, beside enfuse, align_image_stack and focusweave.
 
-Peers are looked for on the PATH, and a missing one is left out. The circuit board and MEFB are
+Peers are looked for on the PATH, and a missing one is named. The circuit board and MEFB are
 read from the folder that FUSEKIT_MIRROR names.
 
     python benchmarks/fuse.py [bracket] [board] [alignment] [--repeats N]
@@ -8,18 +8,18 @@ read from the folder that FUSEKIT_MIRROR names.
 
 import argparse
 import os
+import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from skimage import data
 
+from bench import Cost, command_cost, report, report_missing
 from fusekit import InputError
 from fusekit.image.alignment import Alignment
 from fusekit.image.arrays import Image
@@ -28,24 +28,7 @@ from fusekit.image.sources import load_sources
 
 BOARD = "PetteriAimonen/focus-stack/d8532c82b33ed2123c655c4d2482db55e2e0fc9e/examples/pcb"
 MEFB = "xingchenzhang/MEFB/9e185bf88de280b12a2d9a2ff12d66e40bc1ff91/input"
-FUSE = f"{sys.executable} -m fusekit fuse --overwrite"
-
-# A child's peak memory counts its parent's at the fork, so a small process starts each command.
-STOPWATCH = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run(sys.argv[1], shell=True, check=True, capture_output=True)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-"""
-
-
-class Cost(NamedTuple):
-    """What a command took."""
-
-    seconds: float
-    cpu_seconds: float
-    mebibytes: float
+FUSE = f"{shlex.quote(sys.executable)} -m fusekit fuse --overwrite"
 
 
 class Table:
@@ -55,30 +38,37 @@ class Table:
         self.folder, self._repeats = folder, repeats
         print("| input | command | wall s | CPU s | peak MiB |\n| --- | --- | --: | --: | --: |")
 
-    def measure(self, stack: str, name: str, command: str) -> Cost | None:
-        if not shutil.which(command.split()[0]):
-            print(f"| {stack} | {name} | not installed | | |")
-            return None
+    def measure(self, stack: str, name: str, command: str) -> Cost:
         cost = min(self.run(command) for _ in range(self._repeats))
         figures = f"{cost.seconds:.2f} | {cost.cpu_seconds:.2f} | {cost.mebibytes:.0f}"
         print(f"| {stack} | {name} | {figures} |", flush=True)
         return cost
 
+    def measure_peer(self, stack: str, programs: str, command: str) -> Cost | str:
+        """Return what a peer's command took, or else which of its programs are not installed."""
+        if absent := [each for each in programs.split(", ") if not shutil.which(each)]:
+            return f"{' and '.join(absent)} on the PATH"
+        return self.measure(stack, programs, command)
+
     def run(self, command: str) -> Cost:
-        words = [sys.executable, "-c", STOPWATCH, command]
-        # An installed package has its bytecode ready, whatever this shell forbids.
-        cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(self.folder / "pyc")}
-        said = subprocess.check_output(words, cwd=self.folder, env=os.environ | cached)
-        return Cost(*map(float, said.split()))
+        return command_cost(command, self.folder)
 
 
-def compare(claim: str, ours: Cost | None, theirs: Cost | None) -> Iterator[str]:
-    if ours and theirs:
-        speed, cpu, memory = np.divide(theirs, ours)
-        yield (
-            f"{claim}: {speed:.2f} times as fast ({cpu:.2f} in CPU time), "
-            f"in {1 / memory:.2f} times the memory."
-        )
+def compare(claim: str, ours: Cost, theirs: Cost | str) -> Iterator[str]:
+    if isinstance(theirs, str):
+        report_missing(claim, theirs)
+        return
+    report(claim, ours.seconds, theirs.seconds)
+    speed, cpu, memory = np.divide(theirs, ours)
+    yield (
+        f"{claim}: {speed:.2f} times as fast ({cpu:.2f} in CPU time), "
+        f"in {1 / memory:.2f} times the memory."
+    )
+
+
+def mirrored(path: str) -> Path | None:
+    mirror = os.environ.get("FUSEKIT_MIRROR")
+    return Path(mirror, path) if mirror and Path(mirror, path).is_dir() else None
 
 
 def save_bracket(folder: Path, count: int, tiles: int) -> None:
@@ -93,7 +83,7 @@ def bracket(table: Table) -> Iterator[str]:
     for count, tiles in ((3, 10), (12, 10), (5, 1)):
         save_bracket(table.folder / str(count), count, tiles)
     # fusekit does not compress a TIFF, so enfuse is spared that too.
-    peer = table.measure("3 × 24 MP", "enfuse", "enfuse --compression=none -o out.tif 3/*")
+    peer = table.measure_peer("3 × 24 MP", "enfuse", "enfuse --compression=none -o out.tif 3/*")
     for method in ("mertens", "fmmef"):
         command = f"{FUSE} --method {method} -o out.tif"
         table.run(f"{command} 5")  # Compiles the kernels, which an installation does once.
@@ -102,31 +92,37 @@ def bracket(table: Table) -> Iterator[str]:
             for count in (3, 12)
         )
         yield from compare(f"{method} against enfuse", few, peer)
-        if few and many:
-            ratio = many.mebibytes / few.mebibytes
-            yield f"{method} on twelve frames: {ratio:.2f} times the memory of three."
+        ratio = many.mebibytes / few.mebibytes
+        yield f"{method} on twelve frames: {ratio:.2f} times the memory of three."
 
 
 def board(table: Table) -> Iterator[str]:
-    shutil.copytree(Path(os.environ["FUSEKIT_MIRROR"], BOARD), table.folder / "board")
-    command = f"{FUSE} board --align -o out.jpg"
-    table.run(command)
-    if shutil.which("focusweave"):
-        table.run("focusweave --help")
-    ours = table.measure("circuit board", "fusekit --align", command)
     peers = {
         "align_image_stack, enfuse": "align_image_stack -m -a aligned board/* && enfuse "
         "--exposure-weight=0 --saturation-weight=0 --contrast-weight=1 --hard-mask "
         "-o out.jpg aligned*",
         "focusweave": "focusweave board --output out.jpg",
     }
+    if not (frames := mirrored(BOARD)):
+        for name in peers:
+            report_missing(f"--align against {name}", "the circuit board in FUSEKIT_MIRROR")
+        return
+    shutil.copytree(frames, table.folder / "board")
+    command = f"{FUSE} board --align -o out.jpg"
+    table.run(command)
+    if shutil.which("focusweave"):
+        table.run("focusweave --help")
+    ours = table.measure("circuit board", "fusekit --align", command)
     for name, peer in peers.items():
-        yield from compare(f"Against {name}", ours, table.measure("circuit board", name, peer))
+        theirs = table.measure_peer("circuit board", name, peer)
+        yield from compare(f"--align against {name}", ours, theirs)
 
 
 def alignment(_: Table) -> Iterator[str]:
-    scenes = sorted(Path(os.environ["FUSEKIT_MIRROR"], MEFB).iterdir())
-    errors = np.array([recovery_error(scene) for scene in scenes])
+    if not (scenes := mirrored(MEFB)):
+        report_missing("the alignment's accuracy", "MEFB in FUSEKIT_MIRROR")
+        return
+    errors = np.array([recovery_error(scene) for scene in sorted(scenes.iterdir())])
     yield (
         f"MEFB moved by 1° and 7 px: {(errors <= 0.3).sum()} of {len(errors)} within 0.3 px at "
         f"every corner, {np.isnan(errors).sum()} refused, {(errors > 0.3).sum()} wrong. "
@@ -159,8 +155,10 @@ def main() -> None:
     parts = {part.__name__: part for part in (bracket, board, alignment)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--repeats", type=int, default=1, help="The fastest run counts.")
+    parser.add_argument("--repeats", type=int, default=3, help="The fastest run counts.")
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"There is no part {min(unknown)}.")
     with tempfile.TemporaryDirectory() as folder:
         table = Table(Path(folder), arguments.repeats)
         findings = [line for name in arguments.parts for line in parts[name](table)]

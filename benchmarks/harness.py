@@ -1,7 +1,8 @@
 """Measure the harness's overhead and scaling and the report's opening time, as a Markdown table.
 
-Run it as ``python benchmarks/harness.py [overhead] [scenes] [page]`` on a quiet machine with two
-cores or more. It fetches part of MEFB and the weights, and needs psutil, Playwright and Chromium.
+Run it as ``python benchmarks/harness.py [overhead] [short_run] [scenes] [page]`` on a quiet machine
+with two cores or more. It fetches part of MEFB and the weights. The page needs Playwright and
+Chromium.
 """
 
 import argparse
@@ -22,6 +23,8 @@ import psutil
 from PIL import Image
 
 import fusekit
+from bench import report, report_missing
+from fusekit.errors import DownloadError
 from fusekit.harness.plan import make_plan
 from fusekit.image.sources import load_sources
 from fusekit.pipeline import apply_fuser
@@ -29,7 +32,7 @@ from fusekit.registry import installed
 
 Row = tuple[str, str, str]
 
-DATASET, SCENES = "mefb", 16
+DATASET = "mefb"
 
 
 class Usage(NamedTuple):
@@ -73,12 +76,23 @@ def bare_loop(limit: int) -> None:
                 metric.score(fused, sources)
 
 
-def overhead(folder: Path) -> Iterator[Row]:
-    installed().datasets[DATASET].scenes(SCENES)
+def overhead(folder: Path, count: int = 16) -> Iterator[Row]:
+    claims = [
+        f"{claim}, {count} scenes"
+        for claim in ("a run against the bare loop", "two workers against one")
+    ]
+    try:
+        installed().datasets[DATASET].scenes(count)
+    except DownloadError:
+        for claim in claims:
+            report_missing(claim, "a network or FUSEKIT_MIRROR")
+        return
     measure(__file__, "--bare", 1)  # Fetches the weights and compiles the kernels.
-    bare = measure(__file__, "--bare", SCENES)
-    words = "--method", "all", "--dataset", DATASET, "--limit", SCENES, "--workers"
+    bare = measure(__file__, "--bare", count)
+    words = "--method", "all", "--dataset", DATASET, "--limit", count, "--workers"
     one, two = (run(folder / str(workers), *words, workers) for workers in (1, 2))
+    report(claims[0], one.seconds, bare.seconds)
+    report(claims[1], two.seconds, one.seconds)
     for clock, field in (("wall", "seconds"), ("CPU", "cpu_seconds")):
         ours, least = getattr(one, field), getattr(bare, field)
         figure = f"{1 - least / ours:.1%} ({ours:.1f} s; the bare loop takes {least:.1f} s)"
@@ -86,6 +100,12 @@ def overhead(folder: Path) -> Iterator[Row]:
     figure = f"{one.seconds / two.seconds:.2f}× ({one.seconds:.1f} s, {two.seconds:.1f} s)"
     yield "Two workers against one, wall time", "at least 1.7×", figure
     yield "CPU time of the run with two workers", "", f"{two.cpu_seconds:.1f} s"
+
+
+def short_run(folder: Path) -> Iterator[Row]:
+    """Do as `overhead`, quickly enough for the gate. The targets are for the longer run."""
+    for what, _, figure in overhead(folder, 6):
+        yield f"{what}, 6 scenes", "", figure
 
 
 def scenes(folder: Path) -> Iterator[Row]:
@@ -138,11 +158,13 @@ def save_scenes(folder: Path, count: int, side: int) -> Path:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (overhead, scenes, page)}
+    parts = {part.__name__: part for part in (overhead, short_run, scenes, page)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--bare", type=int, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"There is no part {min(unknown)}.")
     if arguments.bare:
         bare_loop(arguments.bare)
         return

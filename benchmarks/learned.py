@@ -10,7 +10,6 @@ import os
 import statistics
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"  # Before torch and NumPy load.
@@ -22,6 +21,7 @@ import skimage.data
 
 import cases
 import fusekit
+from bench import least_times, report
 from fusekit.image.arrays import Image
 from fusekit_learned.plugin import register_methods
 from learned_plain import plain_form
@@ -34,19 +34,13 @@ def measure(name: str, scene: Image, turns: int) -> tuple[float, float, Image]:
     """Return the plain form's time, ours, and the difference between the results."""
     task = METHODS[name].tasks[0]
     sources, _ = PAIRS[task](scene)
-    forms: list[Callable[[], Image]] = [
-        lambda: plain_form(name, task)(np.stack(sources)),
-        lambda: fusekit.fuse(sources, name, task, device="cpu"),
+    results: dict[str, Image] = {}
+    forms = [
+        lambda: results.update(plain=plain_form(name, task)(np.stack(sources))),
+        lambda: results.update(ours=fusekit.fuse(sources, name, task, device="cpu")),
     ]
-    plain, ours = (form() for form in forms)  # Also loads the weights and compiles the kernels.
-    times = np.min([[cpu_seconds(form) for form in forms] for _ in range(turns)], axis=0)
-    return *times, cv2.absdiff(plain, ours)
-
-
-def cpu_seconds(function: Callable[[], object]) -> float:
-    start = time.process_time()
-    function()
-    return time.process_time() - start
+    times = least_times(forms, turns, time.process_time)
+    return *times, cv2.absdiff(results["plain"], results["ours"])
 
 
 def main() -> None:
@@ -65,6 +59,7 @@ def main() -> None:
     gains = []
     for name in arguments.methods:
         plain, ours, difference = measure(name, scene, arguments.turns)
+        report(f"{name} against its plain form", ours, plain)
         gains.append(plain / ours)
         apart = np.mean(difference > 1)
         print(

@@ -18,6 +18,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from numpy.typing import NDArray
 from skimage import data
 from skimage.metrics import structural_similarity
 
+import bench
 from fusekit.metric import as_pictures
 from fusekit.picture import Picture
 from fusekit_metrics import METRICS
@@ -55,9 +57,7 @@ def scene(shape: tuple[int, int], seed: int = 0, *, rgb: bool = False) -> Scene:
 
 
 def seconds(function: Callable[..., object], *arguments: Any) -> float:
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
+    return bench.seconds(partial(function, *arguments), time.process_time)
 
 
 def score(names: Sequence[str], fused: Picture, sources: Sequence[Picture]) -> None:
@@ -98,6 +98,8 @@ def speed() -> Iterator[Row]:
             times["- each further method"].append(seconds(score, names, other, sources))
         unit = min(times.pop("unit"))
         for (row, taken), target in zip(times.items(), targets, strict=True):
+            name = label if row == label else f"{label} {row}"
+            bench.report(f"{name}, against one SSIM", min(taken), unit)
             units = f"{min(taken) / unit:.2f} units of {unit * 1e3:.1f} ms"
             yield row, f"{min(taken) * 1e3:.1f} ms, {units}", target
 

@@ -2,14 +2,12 @@
 
     python benchmarks/transmef.py [--device cuda]
 
-Both sides go from 8-bit gray arrays to an 8-bit array, and times are for one pair.
- Speed does not depend on the values of the
-weights, so the release-size ones are random.
+Both sides go from 8-bit gray arrays to an 8-bit array, and times are for one pair. Speed does not
+depend on the values of the weights, so the release-size ones are random.
 """
 
 import statistics
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
@@ -21,6 +19,7 @@ import torch
 from torch import Tensor, nn
 
 import fusekit
+from bench import report, times_in_turns
 from fusekit.nn.weights import save_weights
 from fusekit_transmef.fuser import TransMEF
 from fusekit_transmef.network import Network, Shape
@@ -94,14 +93,8 @@ def random_weights(shape: Shape, path: Path) -> Path:
 
 
 def median_seconds(contenders: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """Take turns, so that a busy moment slows all alike. The first round warms up."""
-    times: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(rounds + 1):
-        for name, contender in contenders.items():
-            started = time.perf_counter()
-            contender()
-            times[name].append(time.perf_counter() - started)
-    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+    times = times_in_turns(list(contenders.values()), rounds)
+    return dict(zip(contenders, map(statistics.median, times), strict=True))
 
 
 @click.command(help=__doc__)
@@ -137,6 +130,9 @@ def main(device: str) -> None:
             for name, own in seconds.items():
                 ratio = seconds["eager release"] / own
                 print(f"{size[1]}x{size[0]}\t{name:28}{1000 * own:9.2f} ms{ratio:7.2f}x")
+                if name != "eager release":
+                    claim = f"{name} against eager, {size[1]}×{size[0]}"
+                    report(claim, own, seconds["eager release"])
 
 
 if __name__ == "__main__":
