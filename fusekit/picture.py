@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fusekit.errors import InputError
 from fusekit.filters.gray import gray8
 from fusekit.image.arrays import Image, as_image, convert
+from fusekit.spans import bands
 
 Color: TypeAlias = Literal["channels", "gray", "side_by_side"]
 """How a metric, which is defined on one plane, treats RGB."""
@@ -19,9 +20,6 @@ Value = TypeVar("Value")
 
 MEMO_BYTES = 192 << 20
 """The most that one picture remembers, together with the pictures derived from it."""
-
-# Rows made gray at a time, so that the float temporaries stay in the cache.
-_GRAY_ROWS = 32
 
 
 @dataclass
@@ -101,8 +99,8 @@ def _side_by_side(picture: Picture) -> Picture:
 
 def _gray(picture: Picture) -> Picture:
     gray = np.empty(picture.pixels.shape[:2], np.uint8)
-    for top in range(0, len(gray), _GRAY_ROWS):
-        gray[top : top + _GRAY_ROWS] = gray8(picture.pixels[top : top + _GRAY_ROWS])
+    for rows in bands(gray.shape):
+        gray[rows] = gray8(picture.pixels[rows])
     return picture.derive(gray)
 
 

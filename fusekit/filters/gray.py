@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fusekit.filters.borders import Floats
-from fusekit.image.arrays import Image
+from fusekit.image.arrays import Image, white_level
 
 GRAY_WEIGHTS = (0.298936021293775, 0.587043074451121, 0.114020904255103)
 
@@ -18,6 +18,11 @@ def gray(image: Image, dtype: DTypeLike = np.float64) -> Floats:
     for channel in (1, 2):
         plane += np.multiply(image[..., channel], GRAY_WEIGHTS[channel], dtype=dtype)
     return plane
+
+
+def unit_gray(image: Image, dtype: DTypeLike = np.float32) -> Floats:
+    """Return the gray of an image in 0..1."""
+    return gray(image, dtype) / white_level(image.dtype)
 
 
 def gray8(image: Image) -> NDArray[np.uint8]:

@@ -18,6 +18,7 @@ from fusekit.filters.planes import from_planes, to_planes
 from fusekit.filters.pyramid import add_expanded, reduce
 from fusekit.filters.tiles import Region, Tile, tiles
 from fusekit.image.arrays import Image
+from fusekit.spans import spans
 from fusekit.threads import thread_map
 
 Weigh = Callable[[Image, Weight], object]
@@ -66,13 +67,13 @@ class _Sums:
         self._coarse = np.zeros_like(self._top[:-1])
 
     def count_weights(self, source: Image, is_first: bool) -> None:
-        def count(top: int) -> None:
-            above, total = min(top, _WEIGHT_REACH), self._total[top : top + _BAND_ROWS]
-            band = slice(top - above, top + _BAND_ROWS + _WEIGHT_REACH), slice(None)
-            weight = self._weighed(source, band)[1][above:][:_BAND_ROWS]
+        def count(rows: slice) -> None:
+            above, total = min(rows.start, _WEIGHT_REACH), self._total[rows]
+            band = slice(rows.start - above, rows.stop + _WEIGHT_REACH), slice(None)
+            weight = self._weighed(source, band)[1][above:][: len(total)]
             np.add(weight, 0 if is_first else total, out=total)  # Zeroed pages would fault twice.
 
-        thread_map(count, range(0, len(source), _BAND_ROWS))
+        thread_map(count, spans(len(source), _BAND_ROWS))
 
     def add(self, source: Image) -> None:
         thread_map(partial(self._add_tile, source), self._parts)

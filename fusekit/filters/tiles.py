@@ -1,6 +1,6 @@
 """Run a local computation tile by tile: in the cache, on every core, and in bounded memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import product
 from math import ceil
 from typing import Any, NamedTuple, TypeAlias
@@ -8,9 +8,12 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import NDArray
 
 from fusekit.heap import keep_freed_memory
+from fusekit.spans import spans
 from fusekit.threads import thread_map
 
 Region: TypeAlias = tuple[slice, slice]
+Axis: TypeAlias = Iterable[tuple[slice, slice, slice]]
+"""The core, the window and the inside of each tile, along one side of an image."""
 
 _SIDE = 256
 _HALOS_PER_SIDE = 12  # Wide halos get larger tiles, or most of the work would be done twice.
@@ -30,9 +33,13 @@ def tiles(shape: tuple[int, ...], halo: int) -> list[Tile]:
     Windows end at the image's edge and start at multiples of `halo`, so an even halo keeps the
     phase of a stride of two. Tiles do not depend on the number of threads, so results do not.
     """
+    return grid(_axis(shape[0], halo), _axis(shape[1], halo))
+
+
+def grid(rows: Axis, columns: Axis) -> list[Tile]:
+    """Cross two axes into tiles, row by row."""
     keep_freed_memory()
-    spans = product(_spans(shape[0], halo), _spans(shape[1], halo))
-    return [Tile(*zip(rows, columns, strict=True)) for rows, columns in spans]
+    return [Tile(*zip(row, column, strict=True)) for row, column in product(rows, columns)]
 
 
 def fill_by_tiles(
@@ -50,12 +57,9 @@ def fill_by_tiles(
     return out
 
 
-def _spans(length: int, halo: int) -> list[tuple[slice, slice, slice]]:
+def _axis(length: int, halo: int) -> Axis:
     count, unit = ceil(length / max(_SIDE, _HALOS_PER_SIDE * halo)), max(halo, 1)
-    side = ceil(length / count / unit) * unit
-    spans = []
-    for start in range(0, length, side):
-        stop, first = min(start + side, length), max(start - halo, 0)
-        window = slice(first, min(stop + halo, length))
-        spans.append((slice(start, stop), window, slice(start - first, stop - first)))
-    return spans
+    for core in spans(length, ceil(length / count / unit) * unit):
+        first = max(core.start - halo, 0)
+        window = slice(first, min(core.stop + halo, length))
+        yield core, window, slice(core.start - first, core.stop - first)

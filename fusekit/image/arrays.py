@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fusekit.errors import InputError
+from fusekit.spans import spans
 
 Image: TypeAlias = NDArray[Any]
 """H×W or H×W×3 (RGB): uint8, uint16, or float in 0..1."""
@@ -109,8 +110,8 @@ def convert(image: Image, dtype: DTypeLike) -> Image:
     white = white_level(dtype)
     scale = white / white_level(image.dtype)
     samples, result = image.reshape(-1), np.empty(image.size, dtype)
-    for start in range(0, image.size, _BLOCK):
-        levels = samples[start : start + _BLOCK] * scale
+    for block in spans(image.size, _BLOCK):
+        levels = samples[block] * scale
         levels += 0.5
-        result[start : start + _BLOCK] = levels.clip(0, white, out=levels)
+        result[block] = levels.clip(0, white, out=levels)
     return result.reshape(image.shape)

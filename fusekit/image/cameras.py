@@ -85,11 +85,11 @@ def _decode_heic(path: Path) -> Layer:
 
 def _parse_exif(block: bytes) -> Tags:
     """Wrap an EXIF block in a JPEG file, the only form in which OpenImageIO will parse it."""
-    from PIL import Image as Canvas
+    from PIL import Image as Pillow
 
     with tempfile.TemporaryDirectory() as folder:
         carrier = Path(folder, "exif.jpg")
-        Canvas.new("L", (1, 1)).save(carrier, exif=block)
+        Pillow.new("L", (1, 1)).save(carrier, exif=block)
         return tags_of(carrier)
 
 

@@ -1,16 +1,16 @@
 """Luma and chroma: full-range BT.601 YCbCr, as in JPEG, with the chroma centred on 0."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fusekit.image.arrays import Image, convert
+from fusekit.spans import bands
 from fusekit.threads import thread_map
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _TO_YCBCR = np.array([_LUMA, (np.eye(3)[2] - _LUMA) / 1.772, (np.eye(3)[0] - _LUMA) / 1.402])
-_BAND_PIXELS = 1 << 15  # A band's temporaries stay in the cache.
 
 
 def luma(image: Image) -> NDArray[np.float32]:
@@ -23,7 +23,7 @@ def luma(image: Image) -> NDArray[np.float32]:
     def fill(rows: slice) -> None:
         plane[rows] = np.tensordot(convert(image[rows], np.float32), weights, axes=1)
 
-    _in_bands(fill, plane)
+    thread_map(fill, bands(plane.shape))
     return plane
 
 
@@ -46,10 +46,5 @@ def colorize(plane: Image, sources: Sequence[Image], dtype: DTypeLike) -> Image:
         rgb += convert(plane[rows], np.float32)[..., None]
         result[rows] = convert(rgb.clip(0, 1, out=rgb), dtype)
 
-    _in_bands(fill, plane)
+    thread_map(fill, bands(plane.shape))
     return result
-
-
-def _in_bands(function: Callable[[slice], None], plane: Image) -> None:
-    step = max(_BAND_PIXELS // plane.shape[1], 1)
-    thread_map(function, (slice(top, top + step) for top in range(0, len(plane), step)))

@@ -41,7 +41,7 @@ def read_focus_map(source: Path | Image, count: int) -> FocusMap:
 
 def _draw_labelme(document: dict[str, Any], count: int) -> FocusMap:
     """Give each shape to the source that it names, and the rest to the source that none names."""
-    from PIL import Image as Canvas
+    from PIL import Image as Pillow
     from PIL import ImageDraw
 
     shapes = [(_source_index(shape["label"], count), shape) for shape in document["shapes"]]
@@ -49,7 +49,7 @@ def _draw_labelme(document: dict[str, Any], count: int) -> FocusMap:
     if len(unnamed) > 1:
         raise ValueError("it must have shapes for all sources, or all but one.")
     size = document["imageWidth"], document["imageHeight"]
-    canvas = Canvas.new("I", size, unnamed[0] if unnamed else count - 1)
+    canvas = Pillow.new("I", size, unnamed[0] if unnamed else count - 1)
     for index, shape in shapes:
         points = [(x, y) for x, y in shape["points"]]
         if (kind := shape.get("shape_type") or "polygon") == "rectangle":

@@ -35,14 +35,14 @@ def to_profile(pixels: Image, page: Page, target: bytes | None, channels: int) -
 
 
 def _transform(pixels: Image, page: Page, target: bytes | None, channels: int) -> Image:
-    from PIL import Image as Canvas
+    from PIL import Image as Pillow
     from PIL import ImageCms
 
     ours, theirs = (
         BytesIO(profile) if profile else ImageCms.createProfile("sRGB")
         for profile in (page.profile, target)
     )
-    canvas = Canvas.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    canvas = Pillow.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     intent, mode = ImageCms.Intent.RELATIVE_COLORIMETRIC, "L" if channels == 1 else "RGB"
     try:
         return np.atleast_3d(

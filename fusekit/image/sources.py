@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fusekit.image.arrays import Image, without_channel_axis
-from fusekit.image.headers import Headers, Source, SourceList
+from fusekit.image.headers import Headers, SourceList
 from fusekit.image.levels import FULL_WHITE, rescale, white_of
 from fusekit.image.survey import brightness, middle_out
 from fusekit.image.transparency import backdrop, patched
 from fusekit.threads import thread_map
-
-__all__ = ["Source", "Sources", "load_sources"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,12 +96,12 @@ def _require_room_left(path: Path) -> None:
 
 def _write_jpeg(path: Path, pixels: Image, profile: bytes | None, tags: Tags) -> None:
     """Go through Pillow, because OpenImageIO's JPEG writer ends the process on a full disk."""
-    from PIL import Image as Canvas
+    from PIL import Image as Pillow
 
     _write_lossless(path, "png", pixels[:1, :1], None, tags)  # To have the tags encoded as EXIF.
-    with Canvas.open(path) as carrier:
+    with Pillow.open(path) as carrier:
         exif = carrier.getexif()
-    canvas = Canvas.fromarray(without_channel_axis(pixels))
+    canvas = Pillow.fromarray(without_channel_axis(pixels))
     encoded = BytesIO()  # Pillow would not notice a short write.
     canvas.save(encoded, "JPEG", quality=95, subsampling=0, exif=exif, icc_profile=profile)
     path.write_bytes(encoded.getbuffer())

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable, Generator, Iterator
 from itertools import groupby, pairwise, product
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import torch
 from torch import Tensor
+
+from fusekit.filters.tiles import Axis, Tile, grid
+from fusekit.spans import spans
 
 Stages: TypeAlias = Generator[tuple[Tensor, ...], list[Tensor], Tensor]
 """A forward pass that pauses to ask for means over the whole image. See `map_tiles_in_stages`."""
@@ -16,14 +19,6 @@ _CPU_TILE_SIDE = 256
 _GPU_TILE_SIDE = 1024
 _GPU_PIXELS = 2048 * 2048
 _PAUSED_PIXELS = 3_000_000  # At 200 channels, paused tiles then hold 2.4 GB.
-
-
-class _Span(NamedTuple):
-    """One tile along one axis."""
-
-    read: slice
-    write: slice
-    keep: slice  # `write`, counted from the start of `read`.
 
 
 def batch_size(device: torch.device, pixels: int) -> int:
@@ -51,14 +46,14 @@ def map_tiles(
     cpu_side
         Smaller tiles suit the cache, and larger ones repeat less work in their margins.
     """
-    windows = _windows(images, radius, stride, cpu_side)
-    if len(windows) == 1:
+    tiles = _tiles(images, radius, stride, cpu_side)
+    if len(tiles) == 1:
         size = batch_size(images.device, math.prod(images.shape[-2:]))
         return torch.cat([function(batch) for batch in images.split(size)])
 
-    tiles = [images[n, ..., y.read, x.read] for y, x in windows for n in range(len(images))]
-    outputs = (output for batch in _batches(tiles) for output in function(batch))
-    return _assemble(outputs, windows, len(images))
+    windows = [image[..., *tile.window] for tile in tiles for image in images]
+    outputs = (output for batch in _batches(windows) for output in function(batch))
+    return _assemble(outputs, tiles, len(images))
 
 
 def map_tiles_in_stages(function: Callable[[Tensor], Stages], image: Tensor, radius: int) -> Tensor:
@@ -73,17 +68,16 @@ def map_tiles_in_stages(function: Callable[[Tensor], Stages], image: Tensor, rad
         A generator function of a 1×C×H×W tile. It yields a tuple of 1×C×H×W features, is sent
         their 1×C×1×1 means over the whole `image`, and in the end returns its output.
     """
-    windows, pixels = _windows(image, radius, 1, _CPU_TILE_SIDE), math.prod(image.shape[-2:])
+    tiles, pixels = _tiles(image, radius, 1, _CPU_TILE_SIDE), math.prod(image.shape[-2:])
     means: list[list[Tensor]] = []
     paused: dict[int, Stages] = {}
 
     def advance(index: int) -> tuple[Tensor, ...] | Tensor:
-        y, x = windows[index]
         try:
             if index in paused:
                 return paused[index].send(means[-1])
-            stages = function(image[..., y.read, x.read])
-            if index * pixels < _PAUSED_PIXELS * len(windows):
+            stages = function(image[..., *tiles[index].window])
+            if index * pixels < _PAUSED_PIXELS * len(tiles):
                 paused[index] = stages
             features = next(stages)
             for known in means:
@@ -94,13 +88,13 @@ def map_tiles_in_stages(function: Callable[[Tensor], Stages], image: Tensor, rad
 
     while True:
         sums, outputs = [], []
-        for index, (y, x) in enumerate(windows):
+        for index, tile in enumerate(tiles):
             if isinstance(reached := advance(index), Tensor):
                 outputs.append(reached)
             else:
-                sums.append([channel_sums(features[..., y.keep, x.keep]) for features in reached])
+                sums.append([channel_sums(features[..., *tile.inside]) for features in reached])
         if outputs:
-            return _assemble(iter(outputs), windows, 1)
+            return _assemble(iter(outputs), tiles, 1)
         means.append([torch.stack(parts).sum(dim=0) / pixels for parts in zip(*sums, strict=True)])
 
 
@@ -110,42 +104,39 @@ def channel_sums(features: Tensor) -> Tensor:
     return rows.sum(dim=1)[..., None, None]
 
 
-def _windows(images: Tensor, radius: int, stride: int, cpu_side: int) -> list[tuple[_Span, _Span]]:
+def _tiles(images: Tensor, radius: int, stride: int, cpu_side: int) -> list[Tile]:
     side = max(cpu_side if images.is_cpu else _GPU_TILE_SIDE, 8 * radius)
-    rows, columns = (_spans(length, side, radius, stride) for length in images.shape[-2:])
-    return list(product(rows, columns))
+    return grid(*(_axis(length, side, radius, stride) for length in images.shape[-2:]))
 
 
-def _spans(length: int, side: int, radius: int, stride: int) -> list[_Span]:
-    """Cover an axis with windows of one size, near `side`, so that they can share a batch."""
+def _axis(length: int, side: int, radius: int, stride: int) -> Axis:
+    """Cover an axis with windows of one size, near `side`, so that they can share a batch.
+
+    Windows count input pixels, and cores count output pixels.
+    """
     count = max(round(length / side), 1)
     length, radius = math.ceil(length / stride), math.ceil(radius / stride)
-    window = math.ceil((length + 2 * radius * (count - 1)) / count)
-    starts = [min(index * (window - 2 * radius), length - window) for index in range(count)]
+    size = math.ceil((length + 2 * radius * (count - 1)) / count)
+    starts = [min(index * (size - 2 * radius), length - size) for index in range(count)]
     edges = [0, *(start + radius for start in starts[1:]), length]
-    return [
-        _Span(
-            read=slice(start * stride, (start + window) * stride),
-            write=slice(low, high),
-            keep=slice(low - start, high - start),
-        )
-        for start, (low, high) in zip(starts, pairwise(edges), strict=True)
-    ]
+    for start, (low, high) in zip(starts, pairwise(edges), strict=True):
+        window = slice(start * stride, (start + size) * stride)
+        yield slice(low, high), window, slice(low - start, high - start)
 
 
-def _batches(tiles: list[Tensor]) -> Iterator[Tensor]:
-    for shape, group in groupby(tiles, key=lambda tile: tile.shape):
-        alike, size = list(group), batch_size(tiles[0].device, math.prod(shape[-2:]))
-        for first in range(0, len(alike), size):
-            yield torch.stack(alike[first : first + size])
+def _batches(windows: list[Tensor]) -> Iterator[Tensor]:
+    for shape, group in groupby(windows, key=lambda window: window.shape):
+        alike, size = list(group), batch_size(windows[0].device, math.prod(shape[-2:]))
+        for batch in spans(len(alike), size):
+            yield torch.stack(alike[batch])
 
 
-def _assemble(outputs: Iterator[Tensor], windows: list[tuple[_Span, _Span]], count: int) -> Tensor:
-    """Join the outputs, which come window by window, and within a window image by image."""
-    size, result = [span.write.stop for span in windows[-1]], None
-    for ((y, x), n), output in zip(product(windows, range(count)), outputs, strict=True):
+def _assemble(outputs: Iterator[Tensor], tiles: list[Tile], count: int) -> Tensor:
+    """Join the outputs, which come tile by tile, and within a tile image by image."""
+    size, result = [span.stop for span in tiles[-1].core], None
+    for (tile, n), output in zip(product(tiles, range(count)), outputs, strict=True):
         if result is None:
             result = output.new_empty(count, *output.shape[:-2], *size)
-        result[n, ..., y.write, x.write] = output[..., y.keep, x.keep]
+        result[n, ..., *tile.core] = output[..., *tile.inside]
     assert result is not None
     return result

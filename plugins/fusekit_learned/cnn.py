@@ -11,13 +11,13 @@ import numpy as np
 
 from fusekit.filters.borders import Floats
 from fusekit.filters.box import spread
-from fusekit.filters.gray import gray
+from fusekit.filters.gray import unit_gray
 from fusekit.filters.guided import guided_filter
-from fusekit.filters.regions import clean_regions
+from fusekit.filters.regions import Mask, clean_regions
+from fusekit.filters.seams import feathered_blend
 from fusekit.fuser import FocusMap, FocusMapFuser, Stack
-from fusekit.image.arrays import Image, white_level
+from fusekit.image.arrays import Image
 from fusekit.nn.fuser import TorchFuser
-from fusekit_learned.decisions import SMALL_REGION, feathered_blend
 from fusekit_learned.weights import OUR_LICENCE, shipped
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fusekit_learned.networks.cnn import Network
 
 PATCH, STRIDE = 16, 2
+_SMALL_REGION = 0.01  # A smaller share of the image goes to the source that surrounds it.
 _FEATHER_RADIUS, _FEATHER_EPSILON = 8, 0.1
 
 
@@ -61,23 +62,19 @@ class CNN(FocusMapFuser, TorchFuser):
 
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
         first_wins = self.focus_scores(stack) > 0.5
-        first_wins = clean_regions(first_wins, math.ceil(SMALL_REGION * first_wins.size))
+        first_wins = clean_regions(first_wins, math.ceil(_SMALL_REGION * first_wins.size))
         fused = feathered_blend(stack, first_wins, _feather, 2 * _FEATHER_RADIUS)
         return fused, (~first_wins).view(np.uint8)
 
     def focus_scores(self, pair: Stack) -> Floats:
         """Return, for each pixel, the first source's mean score in the patches that cover it."""
-        grays = np.stack([_unit_gray(source, np.float32) for source in pair])
+        grays = np.stack([unit_gray(source) for source in pair])
         scores = self.run_network(grays[..., None])[..., 0].astype(np.float64)
         cells = PATCH // STRIDE
         means = spread(scores, cells) / spread(np.ones_like(scores), cells)
         return means.repeat(STRIDE, axis=1).repeat(STRIDE, axis=0)[: len(pair[0]), : pair.shape[2]]
 
 
-def _feather(composite: Image, decision: Floats) -> Floats:
-    guide = _unit_gray(composite, np.float64)
-    return guided_filter(guide, decision, _FEATHER_RADIUS, _FEATHER_EPSILON)
-
-
-def _unit_gray(image: Image, dtype: type[np.floating]) -> Floats:
-    return gray(image, dtype) / white_level(image.dtype)
+def _feather(first_wins: Mask, first: Image, second: Image) -> Floats:
+    guide = unit_gray(np.where(first_wins[..., None], first, second), np.float64)
+    return guided_filter(guide, first_wins.astype(np.float64), _FEATHER_RADIUS, _FEATHER_EPSILON)

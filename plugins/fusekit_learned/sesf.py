@@ -14,10 +14,10 @@ from fusekit.filters.guided import guided_filter
 from fusekit.filters.morphology import Octagon, dilate, erode
 from fusekit.filters.planes import to_planes
 from fusekit.filters.regions import Mask, fill_small_holes, remove_small_regions
+from fusekit.filters.seams import feathered_blend
 from fusekit.fuser import FocusMap, FocusMapFuser, Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.nn.fuser import TorchFuser
-from fusekit_learned.decisions import SMALL_REGION, feathered_blend
 from fusekit_learned.weights import Release
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ _GRAY_WEIGHTS = (0.2125, 0.7154, 0.0721)
 _GRAY_MEAN, _GRAY_DEVIATION = 0.4500517361627943, 0.26465333914691797
 _WINDOW = np.ones(11)
 _DISC = Octagon(4, 7), Octagon(5, 5)  # Their union is x² + y² ≤ 25.
+_SMALL_REGION = 0.01  # A smaller share of the image goes to the source that surrounds it.
 _FEATHER_RADIUS, _FEATHER_EPSILON = 4, 0.1
 
 
@@ -94,7 +95,7 @@ class SESF(FocusMapFuser, TorchFuser):
 
 
 def _clean(mask: Mask) -> Mask:
-    min_size = SMALL_REGION * mask.size
+    min_size = _SMALL_REGION * mask.size
     mask = remove_small_regions(_grow(_shrink(mask)), min_size, connectivity=4)
     return fill_small_holes(_shrink(_grow(mask)), min_size, connectivity=4)
 
@@ -107,8 +108,9 @@ def _grow(mask: Mask) -> Mask:
     return np.logical_or(*(dilate(mask, part) for part in _DISC))
 
 
-def _feather(composite: Image, decision: Floats) -> Floats:
+def _feather(first_wins: Mask, first: Image, second: Image) -> Floats:
     """Add what each channel's guided filter adds to a plain smoothing of the decision."""
+    composite, decision = np.where(first_wins[..., None], first, second), first_wins.astype(float)
     guides = to_planes(composite) * (255 / white_level(composite.dtype))
     smooth = box_mean(box_mean(decision, _FEATHER_RADIUS), _FEATHER_RADIUS)
     filtered = (guided_filter(g, decision, _FEATHER_RADIUS, _FEATHER_EPSILON) for g in guides)

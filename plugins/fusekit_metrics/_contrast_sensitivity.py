@@ -10,14 +10,19 @@ import scipy
 
 from fusekit.metric import metric
 from fusekit.picture import Picture
+from fusekit.spans import bands
 
 from ._gradients import sobel
 from ._histograms import stretched
-from ._tiles import Floats, bands, window_map, window_mean
-from ._windows import Window, bell
+from ._tiles import Floats, window_map, window_mean
+from ._windows import Window
 
+_OFFSETS = np.arange(-15, 16)
 # These follow the normal density, and are not rescaled to sum to 1.
-_CENTRE, _SURROUND = (Window(bell(31, sigma) / (sigma * np.sqrt(2 * np.pi))) for sigma in (2, 4))
+_CENTRE, _SURROUND = (
+    Window(np.exp(-0.5 * (_OFFSETS / sigma) ** 2) / (sigma * np.sqrt(2 * np.pi)))
+    for sigma in (2, 4)
+)
 _BLOCK = 16
 
 _Sensitivity: TypeAlias = Callable[[Floats], Floats]

@@ -8,10 +8,11 @@ import numpy as np
 
 from fusekit.metric import metric
 from fusekit.picture import Picture
+from fusekit.spans import bands, spans
 
 from ._gradients import sobel
 from ._histograms import pairs_of
-from ._tiles import Floats, Plane, bands, window_counts, window_map, window_mean
+from ._tiles import Floats, Plane, window_counts, window_map, window_mean
 
 _feature_metric = partial(metric, better="higher", min_side=3, citation="Haghighat 2014")
 
@@ -124,7 +125,7 @@ def _distributions(cells: Floats) -> _Distributions:
 def _scores(fused: Floats, *sources: Floats) -> Floats:
     """Score each column of cells against the same column of every source, and sum over those."""
     scores = np.zeros(fused.shape[1])
-    for batch in bands((len(scores), 1), _BATCH):
+    for batch in spans(len(scores), _BATCH):
         result = _distributions(fused[:, batch])
         for source in sources:
             scores[batch] += _shared_information(_distributions(source[:, batch]), result)

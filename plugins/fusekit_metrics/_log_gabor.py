@@ -9,7 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ._tiles import Floats, Plane, bands
+from fusekit.spans import bands
+
+from ._tiles import Floats, Plane
 
 SCALES = 4
 ORIENTATIONS = np.arange(6) * np.pi / 6

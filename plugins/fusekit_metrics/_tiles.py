@@ -1,13 +1,14 @@
 """Work through a plane in tiles, so that temporaries stay in the cache at any image size."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise, product
+from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fusekit.heap import keep_freed_memory
+from fusekit.spans import spans
 
 Plane: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -17,7 +18,10 @@ _TILE_ROWS, _TILE_COLUMNS = 96, 256
 
 
 class Tile(NamedTuple):
-    """A rectangle of window positions, for square windows of `side` pixels."""
+    """A rectangle of window positions, for square windows of `side` pixels.
+
+    Unlike the tiles of `fusekit.filters.tiles`, it has no halo to discard, and can key a memo.
+    """
 
     top: int
     bottom: int
@@ -36,13 +40,8 @@ def tiles(plane: Plane, side: int) -> list[Tile]:
     """Share out the windows that lie wholly inside a plane."""
     keep_freed_memory()
     rows, columns = window_counts(plane, side)
-    spans = product(_spans(rows, _TILE_ROWS), _spans(columns, _TILE_COLUMNS))
-    return [Tile(*down, *across, side) for down, across in spans]
-
-
-def bands(shape: tuple[int, ...], pixels: int = _TILE_ROWS * _TILE_COLUMNS) -> list[slice]:
-    """Share out the rows of a plane, in bands of about this many pixels."""
-    return [slice(*span) for span in _spans(shape[0], max(pixels // shape[1], 1))]
+    parts = product(spans(rows, _TILE_ROWS), spans(columns, _TILE_COLUMNS))
+    return [Tile(y.start, y.stop, x.start, x.stop, side) for y, x in parts]
 
 
 def window_counts(plane: Plane, side: int) -> tuple[int, int]:
@@ -70,7 +69,3 @@ def window_map(
         part = values(*map(tile.cut, planes))
         result[tile.top // step :, tile.left // step :][: part.shape[0], : part.shape[1]] = part
     return result
-
-
-def _spans(length: int, longest: int) -> list[tuple[int, int]]:
-    return list(pairwise([*range(0, length, longest), length]))

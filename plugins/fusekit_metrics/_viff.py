@@ -5,13 +5,14 @@ from math import inf
 
 import numpy as np
 
+from fusekit.filters.gaussian import gaussian_taps
 from fusekit.metric import metric
 from fusekit.picture import Picture
 
 from ._tiles import Floats, window_map, window_mean
-from ._windows import Window, gaussian
+from ._windows import Window
 
-_WINDOWS = [Window(gaussian(side, side / 5)) for side in (17, 9, 5, 3)]
+_WINDOWS = [Window(gaussian_taps(side / 5, side // 2)) for side in (17, 9, 5, 3)]
 _SCALE_WEIGHTS = (1, 0, 0.15, 1)
 
 

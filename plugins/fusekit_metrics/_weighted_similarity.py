@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusekit.filters.gaussian import gaussian_taps
 from fusekit.metric import metric
 from fusekit.picture import Picture
 
 from ._gradients import prewitt
 from ._tiles import Floats, window_mean
-from ._windows import SNAP, STANDARD, Similarity, Window, gaussian
+from ._windows import SNAP, STANDARD, Similarity, Window
 
 _pair_index = partial(metric, better="higher", sources="pair", bounds=(-1, 1), min_side=11)
 
 _PIELLA = Window(STANDARD.weights, floor=SNAP)
-_BARE = Window(gaussian(7, 1.5), floor=SNAP, stabilisers=(2e-16, 2e-16))
+_BARE = Window(gaussian_taps(1.5, 3), floor=SNAP, stabilisers=(2e-16, 2e-16))
 
 
 @_pair_index(citation="Piella 2003")

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusekit.filters.gaussian import gaussian_taps
+
 from ._tiles import Floats, window_counts
 
 SNAP = 1e-9
@@ -85,16 +87,5 @@ class Window:
         return covariance
 
 
-def bell(side: int, sigma: float) -> Floats:
-    """Return a Gaussian curve whose peak is 1."""
-    return np.exp(-((np.arange(side) - side // 2) ** 2) / (2 * sigma**2))
-
-
-def gaussian(side: int, sigma: float) -> Floats:
-    """Return Gaussian weights that sum to 1."""
-    curve = bell(side, sigma)
-    return curve / curve.sum()
-
-
-STANDARD = Window(gaussian(11, 1.5))
+STANDARD = Window(gaussian_taps(1.5, 5))
 """The window of SSIM's paper."""

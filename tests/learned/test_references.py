@@ -52,7 +52,7 @@ def test_the_authors_outputs_are_reproduced(method, path):
 
 @pytest.mark.parametrize("color", [False, True], ids=["gray", "color"])
 def test_tiled_and_folded_form_gives_the_plain_forms_image(name, color, monkeypatch):
-    monkeypatch.setattr(tiling, "_windows", _small_windows(tiling._windows))
+    monkeypatch.setattr(tiling, "_tiles", _small_tiles(tiling._tiles))
     task, scene = METHODS[name].tasks[-1], data.coffee()[90:251, 180:357]
     sources, _ = PAIRS[task](scene if color else scene[..., 1])
     # CLAHE triples a step here, so even a float64 network would be 3 levels from the plain form.
@@ -64,8 +64,8 @@ def test_tiled_and_folded_form_gives_the_plain_forms_image(name, color, monkeypa
     assert_agrees(name, result, plain_form(name, task)(stack, **options))
 
 
-def _small_windows(windows):
-    return lambda images, radius, stride, _side: windows(images, radius, stride, 64)
+def _small_tiles(tiles):
+    return lambda images, radius, stride, _side: tiles(images, radius, stride, 64)
 
 
 def test_a_network_makes_no_tensor_on_another_device(name):

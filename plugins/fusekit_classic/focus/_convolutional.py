@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from fusekit.filters.borders import Floats
+from fusekit.spans import spans
 from fusekit.threads import thread_count, thread_map
 
 _RELAXATION = 1.8
@@ -95,19 +96,19 @@ class _State:
         wrapped = np.pad(correction, ((0, reach), (0, span + reach - width)), "wrap")
         settings = np.array([self._threshold, dual_scale, threshold, _RELAXATION], np.float32)
 
-        def advance_band(top: int) -> tuple[Floats, Floats]:
-            sums = self._sums[top : top + _BAND_ROWS]
+        def advance_band(rows: slice) -> tuple[Floats, Floats]:
+            sums = self._sums[rows]
             rendered = np.zeros((len(sums) + reach, width + reach), np.float32)
             energies = np.zeros(5)
-            advance_rows(sums, wrapped[top:], self._filters, settings, rendered, energies)
+            advance_rows(sums, wrapped[rows.start :], self._filters, settings, rendered, energies)
             return rendered, energies
 
-        tops = range(0, height, _BAND_ROWS)
-        bands, energies = zip(*thread_map(advance_band, tops), strict=True)
+        bands = spans(height, _BAND_ROWS)
+        parts, energies = zip(*thread_map(advance_band, bands), strict=True)
         self._threshold = threshold
         dy = np.zeros((height + reach, width + reach), np.float32)
-        for top, band in zip(tops, bands, strict=True):
-            dy[top : top + len(band)] += band
+        for rows, part in zip(bands, parts, strict=True):
+            dy[rows.start : rows.stop + reach] += part
         dy[:reach] += dy[height:]
         dy[:, :reach] += dy[:, width:]
         x, y, u, gap, change = np.sqrt(np.sum(energies, axis=0)).tolist()

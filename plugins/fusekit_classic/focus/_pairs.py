@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusekit.filters.borders import Floats
-from fusekit.filters.planes import from_planes, to_planes
 from fusekit.fuser import FocusMap, FocusMapFuser
-from fusekit.image.arrays import Image
 
 Levels: TypeAlias = NDArray[np.uint8]
 
@@ -25,15 +23,6 @@ class PairMapFuser(FocusMapFuser):
 def quantize(values: Floats) -> Levels:
     """Round to 0..255 as MATLAB does, with halves going up."""
     return (values + 0.5).clip(0, 255).astype(np.uint8)
-
-
-def blend(weight: Floats, first: Image, second: Image) -> Image:
-    """Mix two H×W×C images, giving `weight` to the first. The result has their sample type."""
-    mixed, base = (to_planes(image, np.result_type(weight, first)) for image in (first, second))
-    mixed -= base
-    mixed *= weight
-    mixed += base
-    return from_planes(mixed, first.dtype)
 
 
 def focus_map(weight: Floats) -> FocusMap:

@@ -9,11 +9,12 @@ from fusekit.filters.borders import Floats
 from fusekit.filters.gray import gray
 from fusekit.filters.guided import guided_filter
 from fusekit.filters.regions import Mask
+from fusekit.filters.seams import mix
 from fusekit.fuser import FocusMap, Stack
 from fusekit.image.arrays import Image
 from fusekit.options import PositiveFloat
 from fusekit.threads import thread_map
-from fusekit_classic.focus._pairs import Levels, PairMapFuser, blend, focus_map, quantize
+from fusekit_classic.focus._pairs import Levels, PairMapFuser, focus_map, quantize
 from fusekit_classic.focus._saliency import gradient, structure_saliency
 
 _FINE_RADIUS, _COARSE_RADIUS, _EPSILON = 5, 11, 0.01
@@ -54,7 +55,7 @@ class Brw(PairMapFuser):
         coarse_seeds = (coarse < coarse_low) | (coarse > coarse_high)
         fine_wins = _reached_first(fine_seeds, coarse_seeds, quantize(255 * planes[0]))
         weight = np.where(fine_wins, fine, coarse)
-        return blend(weight, *stack), focus_map(weight)
+        return mix(weight, *stack), focus_map(weight)
 
 
 def _weight_at_scale(planes: list[Floats], sigma: float, radius: int) -> Floats:

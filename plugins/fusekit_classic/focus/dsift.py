@@ -10,11 +10,12 @@ from fusekit.filters.borders import Floats
 from fusekit.filters.gaussian import gaussian_gradient, separable_filter
 from fusekit.filters.gray import gray8
 from fusekit.filters.regions import Mask, clean_regions
+from fusekit.filters.seams import mix
 from fusekit.fuser import FocusMap, Stack
 from fusekit.image.arrays import Image
 from fusekit.options import NonNegativeInt
 from fusekit.threads import split_rows, thread_map
-from fusekit_classic.focus._pairs import Levels, PairMapFuser, blend, focus_map
+from fusekit_classic.focus._pairs import Levels, PairMapFuser, focus_map
 
 _ORIENTATIONS, _CELL, _PADDING = 8, 6, 11
 _BLOCK, _WINDOW_RADIUS = 8, 3
@@ -55,7 +56,7 @@ class Dsift(PairMapFuser):
         )
         weight = (1 + np.subtract(first_wins, second_wins, dtype=np.float32)) / 2
         self._refine(weight, cells, thread_map(_spatial_frequency, planes))
-        return blend(weight, *stack), focus_map(weight)
+        return mix(weight, *stack), focus_map(weight)
 
     def _refine(self, weight: Floats, cells: list[Floats], frequencies: list[Floats]) -> None:
         """Settle, in place, the undecided pixels whose window lies inside the image."""

@@ -8,14 +8,15 @@ import numpy as np
 
 from fusekit.filters.borders import Floats
 from fusekit.filters.box import box_mean
-from fusekit.filters.gray import gray
+from fusekit.filters.gray import unit_gray
 from fusekit.filters.guided import guided_filter
 from fusekit.filters.regions import Mask, clean_regions
+from fusekit.filters.seams import feathered_blend
 from fusekit.filters.tiles import Region, fill_by_tiles
 from fusekit.fuser import FocusMap, Stack
-from fusekit.image.arrays import Image, white_level
+from fusekit.image.arrays import Image
 from fusekit.options import Between, PositiveFloat, PositiveInt
-from fusekit_classic.focus._pairs import PairMapFuser, blend
+from fusekit_classic.focus._pairs import PairMapFuser
 
 _MEAN_RADIUS = 3
 
@@ -50,11 +51,12 @@ class Gfdf(PairMapFuser):
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
         first_wins = self._detect(stack)
         first_wins = clean_regions(first_wins, math.ceil(self.min_region * first_wins.size))
-        return self._compose(stack, first_wins), (~first_wins).view(np.uint8)
+        fused = feathered_blend(stack, first_wins, self._feather, 2 * self.radius)
+        return fused, (~first_wins).view(np.uint8)
 
     def _detect(self, stack: Stack) -> Mask:
         def compare(window: Region) -> Mask:
-            first, second = (self._focus(_unit_gray(source[window])) for source in stack)
+            first, second = (self._focus(unit_gray(source[window])) for source in stack)
             return first > second
 
         halo = 2 * self.radius + _MEAN_RADIUS
@@ -64,17 +66,6 @@ class Gfdf(PairMapFuser):
         rough = np.abs(plane - box_mean(plane, _MEAN_RADIUS, "replicate"))
         return guided_filter(plane, rough, self.radius, self.epsilon)
 
-    def _compose(self, stack: Stack, first_wins: Mask) -> Image:
-        def feather(window: Region) -> Image:
-            decision, first, second = first_wins[window], stack[0][window], stack[1][window]
-            if decision.all() or not decision.any():  # The filter leaves a constant as it is.
-                return first if decision.any() else second
-            guide = np.where(decision, _unit_gray(first), _unit_gray(second))
-            weight = guided_filter(guide, decision.astype(guide.dtype), self.radius, self.epsilon)
-            return blend(weight, first, second)
-
-        return fill_by_tiles(np.empty_like(stack[0]), feather, 2 * self.radius)
-
-
-def _unit_gray(image: Image) -> Floats:
-    return gray(image, np.float32) / white_level(image.dtype)
+    def _feather(self, first_wins: Mask, first: Image, second: Image) -> Floats:
+        guide = np.where(first_wins, unit_gray(first), unit_gray(second))
+        return guided_filter(guide, first_wins.astype(guide.dtype), self.radius, self.epsilon)
