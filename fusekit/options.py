@@ -3,8 +3,9 @@
 import math
 import numbers
 import os
+import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
@@ -35,9 +36,24 @@ PositiveFloat: TypeAlias = Annotated[float, Between(0, open_low=True)]
 NonNegativeFloat: TypeAlias = Annotated[float, Between(0)]
 
 
+# The path may hold colons, as after a drive letter, but none that starts an option.
+_FILE_AND_NAME = re.compile(r"(?P<file>(?:(?!:\s*\w+\s*=).)+?\.py)(?::(?P<name>[^:=]*))?(?=:|$)")
+
+
+def file_and_name(spec: str) -> tuple[str, str] | None:
+    """Split ``path/to/file.py:name``. Return None for the name of an installed method."""
+    match = _FILE_AND_NAME.match(spec)
+    return match and (match["file"], (match["name"] or "").strip())
+
+
 def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
-    """Split ``name:key=value,key=value``. A value may hold commas, as a path does."""
-    name, _, listing = spec.partition(":")
+    """Split ``name:key=value,key=value``. A value may hold commas, as a path does.
+
+    The name may be ``path/to/file.py:name``.
+    """
+    match = _FILE_AND_NAME.match(spec)
+    name = match[0] if match else spec.partition(":")[0]
+    listing = spec[len(name) + 1 :]
     options: dict[str, str] = {}
     for piece in listing.split(",") if listing else ():
         key, equals, value = (part.strip() for part in piece.partition("="))
@@ -63,6 +79,11 @@ def require_known_options(owner: type, name: str, given: Iterable[str]) -> None:
     if unknown := [key for key in given if key not in known]:
         offer = f"Its options are {', '.join(known)}." if known else "It takes none."
         raise InputError(f"{name} has no option '{unknown[0]}'. {offer}")
+
+
+def required_options(owner: type) -> list[str]:
+    needed = (each for each in fields(owner) if each.default is MISSING is each.default_factory)
+    return [each.name for each in needed if each.init]
 
 
 def coerce_options(instance: Any, name: str) -> None:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusekit.blame import blaming
 from fusekit.errors import InputError, PluginError
 from fusekit.fuser import FocusMap, FocusMapFuser, Fuser, StreamingFuser
+from fusekit.guards import lending_frames, watching_stack
 from fusekit.image.arrays import Image, convert, deepest, without_channel_axis
 from fusekit.image.color import colorize, luma
 from fusekit.image.frames import Frames
@@ -82,11 +84,12 @@ def _fuse_streamed(fuser: StreamingFuser, frames: Frames) -> Fusion:
     dtype = np.dtype(fuser.samples or frames.dtype)
 
     def load(index: int) -> Image:
-        frame = np.ascontiguousarray(convert(frames[index], dtype)).view()
+        frame = lend(np.ascontiguousarray(convert(frames[index], dtype)))
         frame.flags.writeable = False
         return frame
 
-    result = fuser.fuse_frames(replace(frames, dtype=dtype, load=load))
+    with lending_frames(fuser) as lend:
+        result = fuser.fuse_frames(replace(frames, dtype=dtype, load=load))
     return Fusion(_finished(result, fuser, frames), None)
 
 
@@ -95,19 +98,49 @@ def _fuse_at_once(fuser: Fuser, frames: Frames) -> Fusion:
     for slot, frame in zip(stack, frames, strict=True):
         slot[...] = convert(frame, stack.dtype)
     stack.flags.writeable = False
-    if isinstance(fuser, FocusMapFuser):
-        image, focus_map = fuser.fuse_and_map(stack)
-        return Fusion(_finished(image, fuser, frames), focus_map.astype(np.uint16))
-    return Fusion(_finished(fuser.fuse(stack), fuser, frames), None)
+    with watching_stack(fuser, stack):
+        result = (fuser.fuse_and_map if isinstance(fuser, FocusMapFuser) else fuser.fuse)(stack)
+    return _as_fusion(result, fuser, frames)
+
+
+def _as_fusion(result: object, fuser: Fuser, frames: Frames) -> Fusion:
+    if not isinstance(fuser, FocusMapFuser):
+        return Fusion(_finished(result, fuser, frames), None)
+    if not (isinstance(result, tuple | list) and len(result) == 2):
+        raise PluginError(f"{fuser.name} must return two things: the image and the focus map.")
+    return Fusion(_finished(result[0], fuser, frames), _finished_map(result[1], fuser, frames))
+
+
+def _as_array(result: object, fuser: Fuser) -> Image:
+    if result is None or isinstance(result, tuple):
+        found = "None" if result is None else "a tuple"
+        raise PluginError(f"{fuser.name} returned {found}, not an array.")
+    with blaming(f"The result of {fuser.name}"):
+        return np.asarray(result)
+
+
+def _finished_map(result: object, fuser: Fuser, frames: Frames) -> FocusMap:
+    focus_map = without_channel_axis(_as_array(result, fuser))
+    if focus_map.shape != frames.shape[:2]:
+        raise PluginError(
+            f"{fuser.name} returned a focus map of shape {focus_map.shape}, not {frames.shape[:2]}."
+        )
+    low, high = focus_map.min(), focus_map.max()
+    if not 0 <= low <= high <= len(frames) - 1:
+        raise PluginError(
+            f"{fuser.name} returned a focus map from {low:g} to {high:g}. "
+            f"It must hold the index of a source, from 0 to {len(frames) - 1}."
+        )
+    return focus_map.astype(np.uint16)
 
 
 def _finished(result: object, fuser: Fuser, frames: Frames) -> Image:
     """Hold a method to its contract, and give its result the sources' sample type."""
-    image, dtype = np.atleast_3d(np.asarray(result)), frames.dtype
+    array = _as_array(result, fuser)
+    image, dtype = np.atleast_3d(array), frames.dtype
     if image.shape != frames.shape:
         raise PluginError(
-            f"{fuser.name} returned shape {np.shape(np.asarray(result))} "
-            f"for sources of shape {frames.shape}."
+            f"{fuser.name} returned shape {array.shape} for sources of shape {frames.shape}."
         )
     if image.dtype.kind == "f":
         low, high = image.min(), image.max()

@@ -2,7 +2,9 @@
 
 import difflib
 import logging
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -12,12 +14,14 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import pluggy
 
 from fusekit import hookspecs
+from fusekit.blame import FAULTS, describe_error
+from fusekit.dataset import Dataset
 from fusekit.errors import InputError, PluginError
+from fusekit.offers import CHECKS
 
 if TYPE_CHECKING:
     import click
 
-    from fusekit.dataset import Dataset
     from fusekit.fuser import Fuser
     from fusekit.metric import Metric
     from fusekit.suite import Suite
@@ -35,12 +39,13 @@ class Plugin:
     distribution: str = ""
     version: str = ""
     error: str | None = None
+    module: str = ""
 
     def __str__(self) -> str:
         return f"'{self.name}' ({self.distribution})" if self.distribution else f"'{self.name}'"
 
     def report(self, error: BaseException) -> None:
-        self.error = f"{type(error).__name__}: {error}"
+        self.error = describe_error(error)
         log.warning("The plugin %s is broken. %s", self, self.error)
 
 
@@ -101,16 +106,18 @@ class Registry:
         self.commands: Catalog[click.Command] = Catalog("command")
         self.trainers: Catalog[click.Command] = Catalog("trainer")
         self.bibliographies: list[Path] = []
+        self._by_key: dict[str, Plugin] = {}
         self._manager = pluggy.PluginManager("fusekit")
         self._manager.add_hookspecs(hookspecs)
 
     def discover(self) -> None:
         for point in sorted(entry_points(group="fusekit"), key=lambda point: point.name):
             about = point.dist.metadata if point.dist else {"Name": "", "Version": ""}
-            plugin = Plugin(point.name, about["Name"], about["Version"])
+            plugin = Plugin(point.name, about["Name"], about["Version"], module=point.value)
             try:
-                self.add(point.load(), plugin)
-            except (Exception, SystemExit) as error:
+                with redirect_stdout(sys.stderr):  # A stray print would spoil --json.
+                    self.add(point.load(), plugin)
+            except FAULTS as error:
                 plugin.report(error)
                 self.plugins.append(plugin)
 
@@ -120,6 +127,8 @@ class Registry:
         self._manager.register(hooks, key)
         try:
             self._manager.check_pending()
+            if not self._manager.get_hookcallers(hooks):
+                raise PluginError("It has no function under @hookimpl.")
             offers = list(self._offers(hooks))
             bibliographies = list(map(Path, self._answers(hooks, "references")))
         except BaseException:
@@ -129,23 +138,34 @@ class Registry:
             catalog.add(name, entry, plugin)
         self.bibliographies += bibliographies
         self.plugins.append(plugin)
+        self._by_key[key] = plugin
 
-    def open_folder(self, folder: Path) -> "Dataset":
-        dataset = self._manager.hook.open_folder(folder=folder)
-        if dataset is None:
-            raise InputError(f"No plugin can read the folder {folder} as a data set.")
-        return dataset
+    def open_folder(self, folder: Path) -> Dataset:
+        """Ask each plugin in turn. One that has a bug is reported, and the next is asked."""
+        for each in reversed(self._manager.hook.open_folder.get_hookimpls()):
+            try:
+                dataset = self._hook_of(each.plugin, "open_folder")(folder=folder)
+                if dataset is not None:
+                    return CHECKS["datasets"](dataset)
+            except InputError:
+                raise  # The folder is in this plugin's layout, and something is wrong with it.
+            except FAULTS as error:
+                self._by_key[each.plugin_name].report(error)
+        raise InputError(f"No plugin can read the folder {folder} as a data set.")
 
     def _offers(self, hooks: object) -> Iterator[tuple[Catalog[Any], str, Any]]:
-        for kind in ("methods", "metrics", "datasets", "suites", "commands", "trainers"):
-            for entry in self._answers(hooks, kind):
-                entry = getattr(entry, "metric", entry) if kind == "metrics" else entry
+        for kind, checked in CHECKS.items():
+            for entry in map(checked, self._answers(hooks, kind)):
                 yield getattr(self, kind), entry.name, entry
 
     def _answers(self, hooks: object, kind: str) -> Iterator[Any]:
-        others = self._manager.get_plugins() - {hooks}
-        for entries in self._manager.subset_hook_caller(f"register_{kind}", others)():
+        for entries in self._hook_of(hooks, f"register_{kind}")():
+            if not isinstance(entries, Iterable) or isinstance(entries, str):
+                raise PluginError(f"register_{kind} must return a list, not {entries!r}.")
             yield from entries
+
+    def _hook_of(self, hooks: object, name: str) -> pluggy.HookCaller:
+        return self._manager.subset_hook_caller(name, self._manager.get_plugins() - {hooks})
 
 
 @cache

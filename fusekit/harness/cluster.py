@@ -13,9 +13,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from fusekit.blame import describe_error
 from fusekit.errors import FusekitError, InputError
 from fusekit.harness import parcels
-from fusekit.harness.jobs import Job, describe_error
+from fusekit.harness.jobs import Job
 from fusekit.harness.parcels import Files, Parcel
 from fusekit.harness.provenance import machine
 from fusekit.harness.records import Outcome

@@ -2,15 +2,15 @@
 
 import math
 import time
-import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from fusekit.blame import FAULTS, describe_error
 from fusekit.dataset import Scene
-from fusekit.errors import DownloadError, FusekitError, InputError, NotApplicableError
+from fusekit.errors import DownloadError, InputError, NotApplicableError
 from fusekit.files import sha256_of
 from fusekit.fuser import Fuser
 from fusekit.harness import layout
@@ -79,23 +79,14 @@ class JobRunner:
             if job.fuser and job.method not in self._unprepared:
                 self._unprepared[job.method] = _prepare(job, job.fuser)
             return self._unprepared.get(job.method) or _run(job, self._scene)
-        except (Exception, SystemExit) as error:
+        except FAULTS as error:
             return job.failed(describe_error(error))
-
-
-def describe_error(error: BaseException) -> str:
-    """Give our own errors' message, and a bug's type and place."""
-    if isinstance(error, FusekitError):
-        return str(error)
-    places = traceback.extract_tb(error.__traceback__)[-1:]
-    where = "".join(f" ({Path(place.filename).name}, line {place.lineno})" for place in places)
-    return f"{type(error).__name__}: {error}{where}"
 
 
 def _prepare(job: Job, fuser: Fuser) -> Outcome | None:
     try:
         fuser.prepare()
-    except (Exception, SystemExit) as error:
+    except FAULTS as error:
         return job.failed(describe_error(error), offline=isinstance(error, DownloadError))
     return None
 

@@ -15,6 +15,7 @@ from fusekit.dataset import ImageSource
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
 from fusekit.fuser import FunctionFuser, Fuser
+from fusekit.method_files import FromFile
 from fusekit.registry import installed
 
 # The parts of the core that cannot change an image or a score.
@@ -36,6 +37,9 @@ def method_key(fuser: Fuser) -> str:
     if isinstance(fuser, FunctionFuser):  # What a function depends on cannot be known.
         return _unique()
     options = {name: _option_key(value) for name, value in fuser.options.items()}
+    if isinstance(fuser, FromFile):
+        script, name = fuser.file_and_name
+        return digest(name, options, script.key, package_key("fusekit"))
     methods = installed().methods
     version = methods.provider(fuser.name).version if fuser.name in methods else None
     return digest(fuser.name, options, version, code_key(type(fuser)))

@@ -1,5 +1,6 @@
 """Reconcile a plan with what a run folder already holds, and list the jobs that remain."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from shutil import rmtree
 from typing import Any
 
+from fusekit.blame import describe_error
 from fusekit.dataset import ImageSource, Scene
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
@@ -19,10 +21,14 @@ from fusekit.harness.provenance import environment
 from fusekit.harness.records import FusionRecord, Outcome
 from fusekit.harness.references import references
 from fusekit.harness.store import Entry, Store
+from fusekit.method_files import FromFile
 from fusekit.metric import Metric
 from fusekit.registry import installed
 
 _UNREGISTERED: dict[str, Any] = {"method": None, "options": {}, "references": {}}
+_UNREADABLE = Entry(digest("unreadable"), {"truth": None, "focus_map": None, "sources": []})
+
+log = logging.getLogger(__name__)
 
 
 def enter_plan(plan: Plan, store: Store, folder: Path | None) -> Plan:
@@ -46,7 +52,7 @@ def enter_plan(plan: Plan, store: Store, folder: Path | None) -> Plan:
     _adopt_respelled(methods, store, folder)
     store.declare("methods", store.entries("methods") | methods)
 
-    earlier, known = store.entries("metrics"), installed().metrics
+    earlier, known = store.entries("metrics"), dict(installed().metrics)
     metrics = {name: known[name] for name in earlier if name in known}
     metrics |= {metric.name: metric for metric in plan.metrics}
     entries = {name: _metric_entry(metric, plan) for name, metric in metrics.items()}
@@ -128,7 +134,14 @@ def _facts_of(plan: Plan) -> dict[str, Any]:
 
 def _declare_scenes(plan: Plan, store: Store, folder: Path | None) -> None:
     preprocessing = plan.suite.preprocess and code_key(plan.suite.preprocess)
-    scenes = {scene.name: _scene_entry(scene, preprocessing) for scene in plan.scenes}
+    stored, scenes = store.entries("scenes"), {}
+    for scene in plan.scenes:
+        try:
+            scenes[scene.name] = _scene_entry(scene, preprocessing)
+        except Exception as error:  # Its jobs fail alone, and what is stored of it is kept.
+            reason = describe_error(error)
+            log.warning("Cannot read the scene %s of %s. %s", scene.name, plan.dataset, reason)
+            scenes[scene.name] = stored.get(scene.name, _UNREADABLE)
     for name, key in store.keys("scenes").items():
         if folder and name in scenes and scenes[name].key != key:
             rmtree(layout.sources_folder(folder, name), ignore_errors=True)
@@ -151,6 +164,8 @@ def _adopt_respelled(methods: dict[str, Entry], store: Store, folder: Path | Non
 def _method_entry(fuser: Fuser) -> Entry:
     if isinstance(fuser, FunctionFuser):  # It may share its name with a registered method.
         return Entry(method_key(fuser), _UNREGISTERED)
+    if isinstance(fuser, FromFile):
+        return Entry(method_key(fuser), {**_UNREGISTERED, "options": fuser.options})
     cited = references("method", fuser.name)
     about = {"method": fuser.name, "options": fuser.options, "references": cited}
     return Entry(method_key(fuser), about)

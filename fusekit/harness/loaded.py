@@ -70,7 +70,8 @@ class LoadedScene:
             write_image(stem.with_suffix(".png"), convert(image, np.uint8), self.files.profile)
 
     def _preprocess(self, image: Image) -> Image:
-        return self._suite.preprocess(image) if self._suite.preprocess else image
+        # A copy, since a data set may share one array among its scenes.
+        return self._suite.preprocess(image.copy()) if self._suite.preprocess else image
 
     def _reference(self, field: str) -> Picture:
         if field not in self._references:

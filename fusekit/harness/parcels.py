@@ -11,10 +11,11 @@ from shutil import rmtree
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeAlias
 
+from fusekit.blame import describe_error
 from fusekit.errors import PluginError
 from fusekit.files import atomic_path
 from fusekit.harness import layout
-from fusekit.harness.jobs import Job, JobRunner, describe_error
+from fusekit.harness.jobs import Job, JobRunner
 from fusekit.harness.keys import digest, package_key, package_of
 from fusekit.harness.records import Outcome
 

@@ -3,20 +3,23 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from fusekit.api import guess_task, require_task
 from fusekit.dataset import Dataset, Scene
-from fusekit.errors import InputError
+from fusekit.errors import FusekitError, InputError, PluginError
 from fusekit.fuser import TASKS, Device, FocusMapFuser, FunctionFuser, Fuser, Task
+from fusekit.guards import guard_metric
 from fusekit.harness.loaded import has_references
 from fusekit.harness.outside import OutsideResults, match_results
+from fusekit.harness.scenes import checked_scenes
 from fusekit.image.sources import load_sources
 from fusekit.methods import Method, in_setting, make_fuser
 from fusekit.metric import Metric, MetricFunction
+from fusekit.options import required_options
 from fusekit.registry import installed
 from fusekit.suite import Suite
 
@@ -85,25 +88,21 @@ def make_plan(
     if dataset is None and not (hinted or suited):
         raise InputError("These methods have no task in common. Name a data set or a task.")
     data = _as_dataset(dataset or f"demo_{hinted or suited[0]}")
-    scenes = _checked_scenes(data, limit)
+    scenes = checked_scenes(data, limit)
     task = task or data.task or hinted or _task_of(scenes)
     suite = suite or registry.suites.find(task)
 
     for label, fuser in named.items():
         if task not in fuser.tasks:
             log.warning("%s is not meant for %s fusion.", label, task)
-    others = {
-        name: method()
-        for name, method in sorted(registry.methods.items())
-        if wants_all and task in method.tasks and name not in named and not _needs_options(method)
-    }
+    others = _other_fusers(task, named) if wants_all else {}
     fusers = {
         label: in_setting(fuser, task=task, device=device)
         for label, fuser in (named | others).items()
     }
     if unusable := [each.name for each in chosen if not _can_score(each, scenes, fusers.values())]:
         raise InputError(f"{unusable[0]} needs a ground truth or focus maps that this run lacks.")
-    offered = (registry.metrics.find(name) for name in suite.metrics)
+    offered = _metrics_of(suite)
     chosen = chosen or [each for each in offered if _can_score(each, scenes, fusers.values())]
     distinct = list({each.name: each for each in chosen}.values())
     if taken := [label for label in results if label in fusers]:
@@ -139,8 +138,27 @@ def _label(fuser: Fuser) -> str:
     return f"{fuser.name}:{','.join(changed)}" if changed else fuser.name
 
 
-def _needs_options(method: type[Fuser]) -> bool:
-    return any(field.default is MISSING is field.default_factory for field in fields(method))
+def _other_fusers(task: Task, named: Mapping[str, Fuser]) -> dict[str, Fuser]:
+    """Make every other method of the task that needs no option, and can be made."""
+    methods, fusers = installed().methods, {}
+    for name, clash in methods.clashes().items():
+        log.warning("Skipped %s. %s", name, clash)
+    for name, method in sorted(methods.items()):
+        if task in method.tasks and name not in named and not required_options(method):
+            try:
+                fusers[name] = make_fuser(method)
+            except FusekitError as error:
+                log.warning("Skipped %s. %s", name, error)
+    return fusers
+
+
+def _metrics_of(suite: Suite) -> Iterator[Metric]:
+    metrics = installed().metrics
+    for name in suite.metrics:
+        try:
+            yield metrics.find(name)
+        except PluginError as clash:
+            log.warning("Skipped %s. %s", name, clash)
 
 
 def _as_metric(metric: Any) -> Metric:
@@ -148,7 +166,7 @@ def _as_metric(metric: Any) -> Metric:
         return installed().metrics.find(metric)
     if not isinstance(declared := getattr(metric, "metric", metric), Metric):
         raise InputError(f"A metric is an id or comes from the @metric decorator, not {metric!r}.")
-    return declared
+    return guard_metric(declared)
 
 
 def _as_dataset(dataset: DatasetLike) -> Dataset:
@@ -164,16 +182,6 @@ def _as_dataset(dataset: DatasetLike) -> Dataset:
     if isinstance(dataset, str) and len(folder.parts) == 1 and not folder.exists():
         return registry.datasets.find(dataset)
     raise InputError(f"{folder} is not a folder.")
-
-
-def _checked_scenes(dataset: Dataset, limit: int | None) -> list[Scene]:
-    scenes = list(dataset.scenes(limit))[:limit]
-    if not scenes:
-        raise InputError(f"The data set {dataset.name} has no scenes.")
-    name, count = Counter(scene.name for scene in scenes).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"The data set {dataset.name} has {count} scenes called {name}.")
-    return scenes
 
 
 def _task_of(scenes: Sequence[Scene]) -> Task:

@@ -13,6 +13,7 @@ import pytest
 
 import fusekit
 from fusekit.harness import parcels
+from fusekit.methods import make_fuser
 from scenes import save_brackets
 
 distributed = pytest.importorskip("distributed")
@@ -62,6 +63,16 @@ def private(tmp_path, monkeypatch):
 
 def pictures(folder):
     return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*.png")}
+
+
+def test_a_method_in_a_file_travels_to_the_workers(scheduler, private):
+    (file := Path("try.py")).write_text("def pick(stack, index=0):\n    return stack[index]")
+    fuser = make_fuser("try.py:pick:index=1")
+    file.unlink()
+
+    results = fusekit.run([fuser], private, metrics=["gt_psnr"], scheduler=scheduler)
+
+    assert results.summary["pick:index=1"]["gt_psnr"] == float("inf")
 
 
 def test_a_cluster_gives_a_local_runs_scores_and_pictures(scheduler, private):
