@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import tempfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -44,8 +45,9 @@ def fetch(repository: str, commit: str, checksums: Mapping[str, str]) -> dict[st
 
     def fetch_one(path: str) -> Path:
         address, local = f"{repository}/{commit}/{path}", folder / path
+        if not local.exists():
+            _require_writable(local.parent)
         try:
-            local.parent.mkdir(parents=True, exist_ok=True)
             pooch.retrieve(
                 address,
                 f"sha256:{checksums[path]}",
@@ -63,6 +65,17 @@ def fetch(repository: str, commit: str, checksums: Mapping[str, str]) -> dict[st
 
     with ThreadPoolExecutor(_CONNECTIONS) as pool:  # The first error cancels what has not begun.
         return dict(zip(checksums, pool.map(fetch_one, checksums), strict=True))
+
+
+def _require_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise DownloadError(
+            f"Cannot write to the download cache, {cache_folder()}: {error.strerror}. "
+            "Set FUSEKIT_CACHE to a folder of your own."
+        ) from error
 
 
 def _copy(origin: str, address: str, target: str) -> None:

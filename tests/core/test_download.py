@@ -79,6 +79,14 @@ def test_a_folder_can_be_the_mirror(tmp_path, monkeypatch):
     assert fetch("o/r", "c", CHECKSUMS) == {PATH: tmp_path / "cache/o/r/c" / PATH}
 
 
+def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_network(server, tmp_path):
+    (tmp_path / "cache").touch()  # Permissions would not stop root.
+
+    with pytest.raises(DownloadError, match="Cannot write to the download cache"):
+        fetch("o/r", "c", CHECKSUMS)
+    assert not server.requests
+
+
 def test_without_a_network_the_error_names_the_ways_out(cli, monkeypatch, tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
