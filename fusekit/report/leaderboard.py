@@ -70,8 +70,9 @@ def leaderboard(results: Results, intervals: bool = False) -> Table:
         *(metric_column(results, metric) for metric in results.metrics),
         Column("seconds", hint="The median time to fuse one scene."),
     ]
-    facts = results.facts
-    title = f"{facts['dataset']}: means over {len(results.scenes)} scenes, suite {facts['suite']}"
+    facts, count = results.facts, len(results.scenes)
+    scenes = "1 scene" if count == 1 else f"{count} scenes"
+    title = f"{facts['dataset']}: means over {scenes}, suite {facts['suite']}"
     return Table(title, columns, rows, results.notes)
 
 
