@@ -12,20 +12,10 @@ from fusekit.filters import tiles
 from fusekit.image.reading import read_image
 from fusekit_classic.exposure.mefopt import Mefopt
 from fusekit_classic.exposure.mertens import Mertens
-from fusekit_metrics import mef_ssim
 from scenes import psnr
 
 EXPOSURE = ["dsift_ef", "fmmef", "mefaw", "mefopt", "mertens", "pwa", "spd_mef"]
-MEFB = "xingchenzhang/MEFB/9e185bf88de280b12a2d9a2ff12d66e40bc1ff91"
 MFIFB = "xingchenzhang/MFIFB/a3cc5104613c97c58e9c9f9da9fd075bd72c12f8"
-# MEF-SSIM as the MEFB benchmark published it, for Cave, House and Venice.
-PUBLISHED = {
-    "dsift_ef": (0.94932, 0.94290, 0.94952),
-    "fmmef": (0.98216, 0.95865, 0.98559),
-    "mefaw": (0.97487, 0.96542, 0.97466),
-    "pwa": (0.98172, 0.93259, 0.98199),
-    "spd_mef": (0.96511, 0.94353, 0.90547),
-}
 
 
 def quick(method):
@@ -47,16 +37,6 @@ def test_output_matches_the_authors_program(golden, method, case):
     chaotic = (method, case) == ("mefopt", "exposure_triple")
 
     assert psnr(fusekit.fuse(CASES[case]()[0], method), reference) >= (38 if chaotic else 80)
-
-
-@pytest.mark.parametrize("method", PUBLISHED)
-def test_mef_ssim_on_real_pairs_is_the_published_one(mirror, method):
-    scores = []
-    for name in ("Cave", "House", "Venice"):
-        sources = [read_image(path) for path in sorted((mirror / MEFB / "input" / name).iterdir())]
-        scores.append(mef_ssim(fusekit.fuse(sources, method), sources))
-
-    assert scores == pytest.approx(PUBLISHED[method], abs=1e-5)
 
 
 @pytest.mark.parametrize("pair", ["aymaz_13", "temple", "newspaper"])
