@@ -7,12 +7,13 @@ from dataclasses import MISSING, field, make_dataclass
 from functools import cache
 from pathlib import Path
 from types import ModuleType, NoneType
-from typing import Any, ClassVar, get_type_hints
+from typing import Any, get_type_hints
 
 from fusekit.blame import blaming
 from fusekit.errors import InputError
 from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image
+from fusekit.methods import FromFile
 from fusekit.offers import require_tasks
 from fusekit.scripts import Script
 
@@ -21,22 +22,12 @@ _DECLARABLE = ("tasks", "sources", "luma_only", "samples", "min_side")
 _RESERVED = {"name", *dir(Fuser)}
 
 
-class FromFile:
-    """A method that no other process can import, and so travels with its script."""
-
-    file_and_name: ClassVar[tuple[Script, str]]
-    options: Any
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (*self.file_and_name, self.options)
-
-
 def method_in_file(path: str, attribute: str) -> type[Fuser]:
     script = Script.read(Path(path))
     return _method_class(script, script.load(), attribute)
 
 
-def _restore(script: Script, attribute: str, options: dict[str, Any]) -> Fuser:
+def restore_method(script: Script, attribute: str, options: dict[str, Any]) -> Fuser:
     return _method_class(script, script.load(), attribute)(**options)
 
 
@@ -53,7 +44,7 @@ def _method_class(script: Script, module: ModuleType, attribute: str) -> type[Fu
         base = _function_class(found, label)
     else:
         raise InputError(f"{label} is neither a function nor a Fuser class.")
-    members = {"file_and_name": (script, attribute), "name": getattr(base, "name", attribute)}
+    members = {"script_and_name": (script, attribute), "name": getattr(base, "name", attribute)}
     with blaming(label):
         method = type(attribute, (base, FromFile), {**members, "__module__": __name__})
     require_tasks(method)

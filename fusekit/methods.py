@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeAlias, cast
+from typing import Any, ClassVar, TypeAlias, cast
 
 from fusekit.blame import blaming
 from fusekit.errors import InputError
@@ -22,6 +22,18 @@ Method: TypeAlias = str | Fuser | type[Fuser] | Callable[[Stack], Image]
 
 The name is an installed method's, or ``path/to/file.py:name`` for a function or class in a file.
 """
+
+
+class FromFile:
+    """Marks a method that no other process can import, and which so travels with its script."""
+
+    script_and_name: ClassVar[tuple[Any, str]]
+    options: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from fusekit.method_files import restore_method
+
+        return restore_method, (*self.script_and_name, self.options)
 
 
 def make_fuser(method: Method, **options: Any) -> Fuser:

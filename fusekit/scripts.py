@@ -52,13 +52,14 @@ class Script:
         return cls(path, source, tuple(sorted(neighbours)), key)
 
     def load(self) -> ModuleType:
-        """Run the file once, under a name that no other file or version has."""
+        """Run the file once, under a name that no other file has."""
         self._expose_neighbours()
         return self._module()
 
     @cache  # noqa: B019  A module lives as long as the process.
     def _module(self) -> ModuleType:
-        module = ModuleType(f"_fusekit_script_{self.key[:16]}")
+        # The name outlasts edits, because numba's cache records it.
+        module = ModuleType(f"_fusekit_script_{hashlib.sha256(bytes(self.path)).hexdigest()[:16]}")
         module.__file__ = str(self.path)
         sys.modules[module.__name__] = module  # dataclasses and numba look for it there.
         with blaming(str(self.path)), redirect_stdout(sys.stderr):
@@ -86,9 +87,9 @@ class Script:
 
 
 def _places_of(name: str) -> list[Path]:
-    spec = importlib.util.find_spec(name)
-    places = spec.submodule_search_locations or [spec.origin] if spec else []
-    return [Path(place).resolve() for place in places if place]
+    if not (spec := importlib.util.find_spec(name)):
+        return []
+    return [Path(each).resolve() for each in spec.submodule_search_locations or [str(spec.origin)]]
 
 
 def _dependencies(script: Path) -> tuple[set[str], set[Path]]:

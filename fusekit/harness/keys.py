@@ -15,7 +15,7 @@ from fusekit.dataset import ImageSource
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
 from fusekit.fuser import FunctionFuser, Fuser
-from fusekit.method_files import FromFile
+from fusekit.methods import FromFile
 from fusekit.registry import installed
 
 # The parts of the core that cannot change an image or a score.
@@ -38,7 +38,7 @@ def method_key(fuser: Fuser) -> str:
         return _unique()
     options = {name: _option_key(value) for name, value in fuser.options.items()}
     if isinstance(fuser, FromFile):
-        script, name = fuser.file_and_name
+        script, name = fuser.script_and_name
         return digest(name, options, script.key, package_key("fusekit"))
     methods = installed().methods
     version = methods.provider(fuser.name).version if fuser.name in methods else None

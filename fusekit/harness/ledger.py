@@ -21,7 +21,7 @@ from fusekit.harness.provenance import environment
 from fusekit.harness.records import FusionRecord, Outcome
 from fusekit.harness.references import references
 from fusekit.harness.store import Entry, Store
-from fusekit.method_files import FromFile
+from fusekit.methods import FromFile
 from fusekit.metric import Metric
 from fusekit.registry import installed
 

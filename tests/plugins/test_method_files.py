@@ -1,5 +1,7 @@
 """``--method path/to/file.py:name``."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +126,27 @@ def test_an_edit_that_is_undone_reaches_a_late_import(write):
     for index, expected in [(0, 40), (1, 200), (0, 40)]:
         write("late.py", f"INDEX = {index}")
         assert level("try.py:pick") == expected
+
+
+def test_a_cached_kernel_still_loads_after_a_neighbour_is_edited(write):
+    write(
+        "try.py",
+        """
+        import numba, settings
+
+        @numba.njit(cache=True)
+        def frame(stack, index):
+            return stack[index].copy()
+
+        def pick(stack):
+            return frame(stack, settings.INDEX)
+        """,
+    )
+    code = "import fusekit; print(fusekit.fuse([[[0.25]], [[0.5]]], 'try.py:pick').item())"
+
+    for index, expected in enumerate([0.25, 0.5]):
+        write("settings.py", f"INDEX = {index}")
+        assert float(subprocess.check_output([sys.executable, "-B", "-c", code])) == expected
 
 
 def test_a_function_does_not_borrow_the_credit_of_its_namesake(write, brackets):
