@@ -35,8 +35,9 @@ def read_focus_map(source: Path | Image, count: int) -> FocusMap:
         return picture_to_map(read_image(source), count)
     try:
         return _draw_labelme(json.loads(source.read_bytes()), count)
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{source} is not a usable labelme focus map: {error}") from error
+    except (KeyError, OverflowError, TypeError, ValueError) as error:
+        reason = f"it lacks the entry {error}." if isinstance(error, KeyError) else error
+        raise InputError(f"{source} is not a usable labelme focus map: {reason}") from error
 
 
 def _draw_labelme(document: dict[str, Any], count: int) -> FocusMap:
@@ -44,14 +45,16 @@ def _draw_labelme(document: dict[str, Any], count: int) -> FocusMap:
     from PIL import Image as Pillow
     from PIL import ImageDraw
 
-    shapes = [(_source_index(shape["label"], count), shape) for shape in document["shapes"]]
+    shapes = [(_source_index(str(shape["label"]), count), shape) for shape in document["shapes"]]
     unnamed = sorted(set(range(count)) - {index for index, _ in shapes})
     if len(unnamed) > 1:
         raise ValueError("it must have shapes for all sources, or all but one.")
-    size = document["imageWidth"], document["imageHeight"]
+    size = int(document["imageWidth"]), int(document["imageHeight"])
     canvas = Pillow.new("I", size, unnamed[0] if unnamed else count - 1)
     for index, shape in shapes:
-        points = [(x, y) for x, y in shape["points"]]
+        points = [(x, y) for x, y in np.array(shape["points"], float).tolist()]
+        if not np.isfinite(points).all():
+            raise ValueError(f"a point of '{shape['label']}' is not a finite number.")
         if (kind := shape.get("shape_type") or "polygon") == "rectangle":
             (left, top), (right, bottom) = np.min(points, axis=0), np.max(points, axis=0)
             points = [(left, top), (right, top), (right, bottom), (left, bottom)]

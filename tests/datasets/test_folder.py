@@ -133,3 +133,30 @@ def test_labelme_polygons_and_a_png_give_one_map(tmp_path):
     (tmp_path / "map.json").write_text(json.dumps(document))
     with pytest.raises(fusekit.InputError, match="'cup' names no source"):
         read_focus_map(tmp_path / "map.json", 2)
+
+
+def write_labelme(folder, **shape):
+    shapes = [{"shape_type": "rectangle", **shape}]
+    document = {"imageWidth": 10.0, "imageHeight": 6, "shapes": shapes}
+    (folder / "map.json").write_text(json.dumps(document))
+    return folder / "map.json"
+
+
+def test_a_labelme_file_may_spell_its_numbers_in_any_way(tmp_path):
+    path = write_labelme(tmp_path, label=2, points=[["0", "0"], [3.0, 5]])
+
+    np.testing.assert_array_equal(read_focus_map(path, 2), np.tile(np.arange(10) <= 3, (6, 1)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        ({"label": "A", "points": [[0, np.nan], [3, 5]]}, "not a finite number"),
+        ({"label": "A", "points": [[0, None], [3, 5]]}, "not a finite number"),
+        ({"label": None, "points": [[0, 0], [3, 5]]}, "names no source"),
+        ({"label": "A"}, "lacks the entry 'points'"),
+    ],
+)
+def test_a_damaged_labelme_file_is_refused(tmp_path, shape, message):
+    with pytest.raises(fusekit.InputError, match=message):
+        read_focus_map(write_labelme(tmp_path, **shape), 2)
