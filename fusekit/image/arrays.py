@@ -1,5 +1,6 @@
 """What counts as an image, and conversion between sample types."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -27,6 +28,11 @@ class Shaped(Protocol):
 
 def as_image(array: ArrayLike, label: str) -> Image:
     """Return the array as an image, or say why it is none. Its range is never guessed."""
+    if isinstance(array, str | os.PathLike):
+        raise InputError(
+            f"{label} is a path, but an array is needed here. "
+            "Read it with fusekit.image.reading.read_image."
+        )
     if hasattr(array, "detach"):  # A tensor that tracks gradients refuses to be an array.
         array = array.detach()
     try:

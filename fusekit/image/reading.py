@@ -1,5 +1,6 @@
 """Find image files, and read them upright and at their own depth."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,9 +27,9 @@ def images_in(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: natural_order(path.name))
 
 
-def read_image(path: Path) -> Image:
+def read_image(path: str | os.PathLike[str]) -> Image:
     """Return the only image of a file. Transparent pixels get the colour of an opaque neighbour."""
-    pages = read_pages(path)
+    pages = read_pages(Path(path))
     if len(pages) > 1:
         raise InputError(f"{path} holds {len(pages)} images, but one is needed here.")
     return without_channel_axis(pages[0].decode().pixels)

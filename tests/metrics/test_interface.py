@@ -68,6 +68,7 @@ def test_a_metric_of_the_fused_image_needs_no_sources():
         (FUSED.transpose(2, 0, 1), SOURCES, "fused image .* channels first"),
         (FUSED.astype(float), SOURCES, "must lie in 0..1"),
         (FUSED, SOURCES[0], "must be a list of images"),
+        (FUSED, ["dark.png", "bright.png"], "source 1 is a path"),
         (FUSED, None, "must be a list of images"),
     ],
 )
