@@ -1,0 +1,45 @@
+"""The steps between MEF-SSIM's scales, each of which has the means of 2×2 blocks of the last."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fusekit.filters.borders import Floats
+from fusekit.filters.tiles import Region
+
+
+def halve(plane: Floats) -> Floats:
+    """Average 2×2 blocks. An odd side has its last line repeated."""
+    import cv2
+
+    odd_rows, odd_columns = (side % 2 for side in plane.shape)
+    if odd_rows or odd_columns:
+        plane = cv2.copyMakeBorder(plane, 0, odd_rows, 0, odd_columns, cv2.BORDER_REPLICATE)
+    return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def double(plane: Floats, shape: Sequence[int]) -> Floats:
+    """Interpolate a halved plane back to the shape that it had."""
+    import cv2
+
+    return cv2.resize(plane, None, fx=2, fy=2)[: shape[0], : shape[1]]
+
+
+def halved_shape(shape: Sequence[int]) -> tuple[int, ...]:
+    *others, height, width = shape
+    return *others, (height + 1) // 2, (width + 1) // 2
+
+
+def halved_region(region: Region) -> Region:
+    rows, columns = (slice(span.start // 2, (span.stop + 1) // 2) for span in region)
+    return rows, columns
+
+
+def patch_variance(plane: Floats, radius: int) -> Floats:
+    """Return the variance around each pixel. Its sums are float64, since it is their difference."""
+    import cv2
+
+    window = {"ddepth": cv2.CV_64F, "ksize": (2 * radius + 1,) * 2}
+    mean, power = cv2.boxFilter(plane, **window), cv2.sqrBoxFilter(plane, **window)
+    power -= np.square(mean, out=mean)
+    return np.abs(power, dtype=np.float32)
