@@ -8,11 +8,11 @@ from fusekit.filters.gray import GRAY_WEIGHTS
 
 _SHOULDER = 0.2  # A channel this close to white begins to shift the hue.
 _WELL_LIT = 0.3  # Below this, the toe of a camera's curve does the same, and so does noise.
-_CLIPPED_TRUST = 0.08  # So a partly clipped frame is still better than a nearly black one.
+_CLIPPED_TRUST = 0.06  # So a partly clipped frame is still better than a nearly black one.
 _SIGMA = 3
-# A change of exposure would scale chroma in proportion to luma. But cameras saturate their
-# shadows and bleach their highlights, so less than that is called for.
-_CHROMA_EXPONENT = 0.6
+# Channels are brightened and darkened along a logistic curve that levels off at these values, as
+# by a camera. In straight proportion, a dim orange turns salmon and a dim blue lavender.
+_TOE, _TOP = -0.1, 1.5
 _NEARLY_BLACK = 0.02
 _TINY = 1e-6
 
@@ -28,7 +28,7 @@ def luma(planes: Floats) -> Floats:
 
 
 class Color:
-    """The mean tint of frames that come as C×H×W planes in 0..1."""
+    """How much more exposed each channel is than gray, averaged over C×H×W frames in 0..1."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._tints, self._total = np.zeros(shape, np.float32), np.zeros(shape[1:], np.float32)
@@ -41,23 +41,28 @@ class Color:
         # Outside the blur, or a white area would borrow the trust of its rim and turn gray.
         weight *= np.sqrt(np.maximum(1 - planes.min(axis=0), _TINY))
         self._total += weight
-        weight /= _chroma_scale(gray)
+        exposure = _to_exposure(gray)
         for tint, plane in zip(self._tints, planes, strict=True):
-            tint += weight * (plane - gray)
+            tint += weight * (_to_exposure(plane) - exposure)
 
     def paint(self, target: Floats) -> Floats:
         """Return planes whose luma is `target`.
 
         A colour that cannot be so bright or so dark loses saturation, and keeps its hue.
         """
-        level, tints = target.clip(0, 1), self._tints / self._total
-        gain = _chroma_scale(level)
-        for room, need in ((1 - level, tints.max(axis=0)), (level, -tints.min(axis=0))):
+        level, gain = target.clip(0, 1), np.ones_like(target)
+        chroma = _from_exposure(self._tints / self._total + _to_exposure(level))
+        chroma -= luma(chroma)
+        for room, need in ((1 - level, chroma.max(axis=0)), (level, -chroma.min(axis=0))):
             np.minimum(gain, room / np.maximum(need, _TINY), out=gain)
-        tints *= gain
-        tints += target
-        return tints
+        chroma *= gain
+        chroma += target
+        return chroma
 
 
-def _chroma_scale(gray: Floats) -> Floats:
-    return (gray + _NEARLY_BLACK) ** _CHROMA_EXPONENT
+def _to_exposure(levels: Floats) -> Floats:
+    return np.log((levels - _TOE) / (_TOP - levels))
+
+
+def _from_exposure(exposures: Floats) -> Floats:
+    return _TOP - (_TOP - _TOE) / (1 + np.exp(exposures))

@@ -42,4 +42,4 @@ def patch_variance(plane: Floats, radius: int) -> Floats:
     window = {"ddepth": cv2.CV_64F, "ksize": (2 * radius + 1,) * 2}
     mean, power = cv2.boxFilter(plane, **window), cv2.sqrBoxFilter(plane, **window)
     power -= np.square(mean, out=mean)
-    return np.abs(power, dtype=np.float32)
+    return power.astype(np.float32)

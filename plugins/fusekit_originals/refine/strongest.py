@@ -5,7 +5,8 @@ import numpy as np
 from fusekit.filters.borders import Floats
 from fusekit.filters.tiles import Region
 
-_FLOOR = np.float32(1e-12)  # Where all frames are flat, they count alike.
+# Where all frames are flat, they count alike. Running sums can leave a variance below 0 there.
+_FLOOR = np.float32(1e-12)
 _EVERYWHERE = np.s_[:, :]
 
 
@@ -23,10 +24,10 @@ class Strongest:
 
     def weigh(self, variance: Floats) -> Floats:
         """Return the weights of a frame whose patches have this variance."""
-        return (variance + _FLOOR) ** (self._power // 2)
+        return np.maximum(variance, _FLOOR) ** (self._power // 2)
 
     def count(self, variance: Floats, region: Region = _EVERYWHERE) -> None:
-        contrast, greatest = np.sqrt(variance + _FLOOR), self.contrast[region]
+        contrast, greatest = np.sqrt(np.maximum(variance, _FLOOR)), self.contrast[region]
         np.maximum(greatest, contrast, out=greatest)
         self._total[region] += contrast * self.weigh(variance)
 
