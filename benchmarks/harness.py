@@ -160,7 +160,9 @@ def save_scenes(folder: Path, count: int, side: int) -> Path:
 def main() -> None:
     parts = {part.__name__: part for part in (overhead, short_run, scenes, page)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument(
+        "parts", nargs="*", default=["overhead", "scenes", "page"], help=", ".join(parts)
+    )
     parser.add_argument("--bare", type=int, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):

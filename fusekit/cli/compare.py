@@ -10,7 +10,10 @@ from fusekit.regression.compare import compare as compare_scores
 
 def _tolerances(_context: object, _option: object, texts: tuple[str, ...]) -> dict[str, float]:
     parts = (text.rpartition("=") for text in texts)  # A method's options have "=" too.
-    return {method: click.FLOAT.convert(number, None, None) for method, _, number in parts}
+    try:
+        return {method: float(number) for method, _, number in parts}
+    except ValueError:
+        raise click.BadParameter("Give a number, or METHOD=NUMBER.") from None
 
 
 @click.command()

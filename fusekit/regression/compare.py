@@ -135,8 +135,8 @@ def _lacks_weights(name: str) -> bool:
         if method and method.downloads:
             for task in method.tasks:
                 in_setting(method(), task=task, device="cpu").prepare()
-    except DownloadError:
-        return True
+    except Exception as error:  # After any other fault, the method counts as missing.
+        return isinstance(error, DownloadError)
     return False
 
 

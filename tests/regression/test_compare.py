@@ -254,6 +254,13 @@ def test_a_method_may_be_skipped_only_on_request_and_for_want_of_weights(check, 
 
 
 @pytest.mark.usefixtures("weights")
+def test_a_method_that_cannot_load_is_missing_and_not_skipped(check, monkeypatch):
+    monkeypatch.setattr(Fetching, "prepare", lambda self: 1 / 0)
+
+    assert "Missing methods: mean." in check(without("mean"), "--allow-skips").stdout
+
+
+@pytest.mark.usefixtures("weights")
 def test_accepting_offline_keeps_the_skipped_methods_scores(check, tmp_path):
     changed = edited("0.5,", "0.6,")
 
