@@ -18,7 +18,7 @@ from fusekit.methods import Method, in_setting, make_fuser
 from fusekit.pipeline import apply_fuser, require_fusable
 from fusekit.shoot import Progress, open_shoot
 
-DEFAULT_METHODS: dict[Task, str] = {"exposure": "fmmef", "focus": "gfdf"}
+DEFAULT_METHODS: dict[Task, str] = {"exposure": "refine", "focus": "gfdf"}
 # gfdf's authors drop regions under 1% of a pair. In a deep stack that would blur each small object.
 _DEEP_FOCUS_METHOD = "gfdf:min_region=0.0001"
 _KINDS: dict[Task, str] = {"exposure": "an exposure bracket", "focus": "a focus stack"}

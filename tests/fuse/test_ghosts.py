@@ -16,7 +16,7 @@ def bracket_with_subject(places):
     return frames
 
 
-@pytest.mark.parametrize("method", ["fmmef", "mertens"])
+@pytest.mark.parametrize("method", ["refine", "fmmef", "mertens"])
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_a_moving_subject_stays_where_the_middle_exposure_has_it(method, dtype):
     unit = np.uint8(1) if dtype == np.uint8 else np.float32(1 / 255)
