@@ -3,7 +3,7 @@
 from fusekit.api import fuse
 from fusekit.dataset import Dataset, Scene
 from fusekit.errors import FusekitError, InputError
-from fusekit.fuser import FocusMapFuser, Fuser, Stack, StreamingFuser
+from fusekit.fuser import FocusMapFuser, Fuser, Stack, StreamingFuser, StreamingMapFuser
 from fusekit.harness.results import Results
 from fusekit.harness.run import run
 from fusekit.hookspecs import hookimpl
@@ -29,6 +29,7 @@ __all__ = [
     "Scene",
     "Stack",
     "StreamingFuser",
+    "StreamingMapFuser",
     "Suite",
     "compare",
     "fuse",

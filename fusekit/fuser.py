@@ -113,6 +113,21 @@ class StreamingFuser(Fuser):
 
 
 @dataclass(frozen=True, kw_only=True)
+class StreamingMapFuser(FocusMapFuser, StreamingFuser):
+    """A method that streams, and can show its decision."""
+
+    @abstractmethod
+    def fuse_frames_and_map(self, frames: Sequence[Image] | Stack) -> tuple[Image, FocusMap]:
+        """Take frames as `StreamingFuser.fuse_frames` does, and return the image and the map."""
+
+    def fuse_frames(self, frames: Sequence[Image] | Stack) -> Image:
+        return self.fuse_frames_and_map(frames)[0]
+
+    def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
+        return self.fuse_frames_and_map(stack)
+
+
+@dataclass(frozen=True, kw_only=True)
 class FunctionFuser(Fuser):
     """A plain function of a `Stack`, standing in for `Fuser.fuse`."""
 

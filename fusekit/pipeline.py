@@ -8,7 +8,7 @@ import numpy as np
 
 from fusekit.blame import blaming
 from fusekit.errors import InputError, PluginError
-from fusekit.fuser import FocusMap, FocusMapFuser, Fuser, StreamingFuser
+from fusekit.fuser import FocusMap, FocusMapFuser, Fuser, StreamingFuser, StreamingMapFuser
 from fusekit.guards import lending_frames, watching_stack
 from fusekit.image.arrays import Image, convert, deepest, without_channel_axis
 from fusekit.image.color import colorize, luma
@@ -66,7 +66,9 @@ def _as_frames(images: Sequence[Image]) -> Frames:
 def _fuse_frames(fuser: Fuser, frames: Frames, is_lazy: bool) -> Fusion:
     if fuser.sources == "pair":
         return _fuse_in_pairs(fuser, frames)
-    if is_lazy and isinstance(fuser, StreamingFuser) and not isinstance(fuser, FocusMapFuser):
+    # A FocusMapFuser's map would be lost in `fuse_frames`.
+    keeps_map = isinstance(fuser, StreamingMapFuser) or not isinstance(fuser, FocusMapFuser)
+    if is_lazy and isinstance(fuser, StreamingFuser) and keeps_map:
         return _fuse_streamed(fuser, frames)
     return _fuse_at_once(fuser, frames)
 
@@ -88,9 +90,10 @@ def _fuse_streamed(fuser: StreamingFuser, frames: Frames) -> Fusion:
         frame.flags.writeable = False
         return frame
 
+    fuse = fuser.fuse_frames_and_map if isinstance(fuser, StreamingMapFuser) else fuser.fuse_frames
     with lending_frames(fuser) as lend:
-        result = fuser.fuse_frames(replace(frames, dtype=dtype, load=load))
-    return Fusion(_finished(result, fuser, frames), None)
+        result = fuse(replace(frames, dtype=dtype, load=load))
+    return _as_fusion(result, fuser, frames)
 
 
 def _fuse_at_once(fuser: Fuser, frames: Frames) -> Fusion:
