@@ -1,32 +1,47 @@
 """Weights files: our own, and torch checkpoints, which are read without running their pickles."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import safetensors.torch
-import torch
-from torch import Tensor, nn
+import safetensors
+from numpy.typing import NDArray
 
 from fusekit.errors import InputError
 from fusekit.files import atomic_path
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 FORMAT_VERSION = 1
 
 
 def save_weights(path: Path, network: nn.Module, method: str, about: Mapping[str, Any]) -> None:
     """Write a safetensors file whose header names the method and holds `about` as JSON."""
+    from safetensors.torch import save
+
     tensors = {key: tensor.cpu().contiguous() for key, tensor in network.state_dict().items()}
     header = json.dumps({"format": FORMAT_VERSION, "method": method, **about})
     with atomic_path(path) as draft:
-        draft.write_bytes(safetensors.torch.save(tensors, {"fusekit": header}))
+        draft.write_bytes(save(tensors, {"fusekit": header}))
 
 
 def load_weights(path: Path, method: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Return the tensors and the header of a file from `save_weights`."""
+    return _load(path, method, "pt")
+
+
+def load_arrays(path: Path, method: str) -> dict[str, NDArray[Any]]:
+    """Return the tensors of a file from `save_weights` as arrays, without importing torch."""
+    return _load(path, method, "numpy")[0]
+
+
+def _load(path: Path, method: str, framework: str) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
-        with safetensors.safe_open(path, "pt") as file:
+        with safetensors.safe_open(path, framework) as file:
             about = json.loads((file.metadata() or {}).get("fusekit", "{}"))
             tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     except (OSError, safetensors.SafetensorError) as error:
@@ -40,6 +55,8 @@ def load_weights(path: Path, method: str) -> tuple[dict[str, Tensor], dict[str, 
 
 def load_checkpoint(path: Path, also: Sequence[Any] = ()) -> Any:
     """Read a ``torch.save`` file that holds only tensors, plain values and the types in `also`."""
+    import torch
+
     try:
         with torch.serialization.safe_globals(list(also)):
             return torch.load(path, map_location="cpu", weights_only=True)

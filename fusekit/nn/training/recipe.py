@@ -48,8 +48,8 @@ class Recipe(ABC):
         The share of the photographs that is kept for validation.
     validations
         How many times to validate and save a checkpoint. The best weights are kept.
-    gpu_precision
-        The precision of the forward pass on CUDA. Other devices train in float32.
+    gpu_precision, cpu_precision
+        The precision of the forward pass on CUDA and on a CPU. MPS trains in float32.
     """
 
     name: ClassVar[str]
@@ -67,6 +67,7 @@ class Recipe(ABC):
     holdout: Annotated[float, Between(0, 0.5, open_low=True)] = 0.05
     validations: PositiveInt = 20
     gpu_precision: Precision = "float16"
+    cpu_precision: Literal["float32", "bfloat16"] = "float32"
     seed: NonNegativeInt = 0
 
     def __post_init__(self) -> None:

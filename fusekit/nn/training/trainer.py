@@ -18,6 +18,7 @@ from fusekit.errors import FusekitError, InputError
 from fusekit.files import atomic_path
 from fusekit.fuser import Device
 from fusekit.nn.device import autocast, inference, place
+from fusekit.nn.fuser import Precision
 from fusekit.nn.training.dice import Dice, derive_seed
 from fusekit.nn.training.photos import Photos
 from fusekit.nn.training.plots import save_history, save_pictures
@@ -62,7 +63,11 @@ class Trainer:
         torch.manual_seed(recipe.seed)
         self.network = place(recipe.build_network(), team.device)
         self.optimizer = recipe.build_optimizer(self.network)
-        self.precision = recipe.gpu_precision if team.device.type == "cuda" else "float32"
+        precisions: dict[str, Precision] = {
+            "cuda": recipe.gpu_precision,
+            "cpu": recipe.cpu_precision,
+        }
+        self.precision = precisions.get(team.device.type, "float32")
         self.scaler = torch.amp.GradScaler(enabled=self.precision == "float16")
 
     def run(self) -> None:
