@@ -13,6 +13,8 @@ from fusekit.fuser import FocusMap
 from fusekit.image.arrays import Image, as_image, convert, deepest, require_same_size
 
 Plane = NDArray[np.float32]
+Spread = NDArray[np.float64]
+Blur = Literal["disc", "gaussian"]
 Seed = int | np.random.Generator
 
 
@@ -46,14 +48,14 @@ def bracket(
 ) -> list[Image]:
     """Re-expose an sRGB image by each number of stops, with clipping and Gaussian noise."""
     image, random = as_image(image, "the image"), np.random.default_rng(seed)
-    light = _to_light(convert(image, np.float32))
-    return [convert(_noisy(_to_srgb(light * 2**ev), noise, random), image.dtype) for ev in stops]
+    light = to_light(convert(image, np.float32))
+    return [convert(_noisy(to_srgb(light * 2**ev), noise, random), image.dtype) for ev in stops]
 
 
 def focus_stack(
     layers: Sequence[Layer],
     *,
-    blur: Literal["disc", "gaussian"] = "disc",
+    blur: Blur = "disc",
     linear_light: bool = True,
     noise: float = 0,
     seed: Seed = 0,
@@ -84,14 +86,14 @@ def focus_stack(
     images, mattes = _checked(layers)
     dtype, random = deepest(images), np.random.default_rng(seed)
     colors = [np.atleast_3d(convert(image, np.float32)) for image in images]
-    colors = [_to_light(color) for color in colors] if linear_light else colors
+    colors = [to_light(color) for color in colors] if linear_light else colors
 
     def photograph(radii: Sequence[float], noise: float) -> Image:
-        total, open_share = np.zeros_like(colors[0]), np.ones_like(mattes[0])
-        for color, matte, radius in zip(colors, mattes, radii, strict=True):
-            total = total + open_share * _blurred(matte * color, radius, blur)
-            open_share *= 1 - _blurred(matte, radius, blur)
-        frame = _noisy(_to_srgb(total) if linear_light else total, noise, random)
+        total = np.zeros_like(colors[0])
+        for color, matte, radius in reversed(list(zip(colors, mattes, radii, strict=True))):
+            spread = point_spread(radius, blur)
+            total = blurred(matte * color, spread) + (1 - blurred(matte, spread)) * total
+        frame = _noisy(to_srgb(total) if linear_light else total, noise, random)
         return convert(frame[..., 0] if frame.shape[2] == 1 else frame, dtype)
 
     depths = np.array([layer.depth for layer in layers])
@@ -131,18 +133,23 @@ def _checked(layers: Sequence[Layer]) -> tuple[list[Image], list[Plane]]:
     return images, mattes
 
 
-def _blurred(planes: Plane, radius: float, blur: str) -> Plane:
-    import cv2
-
+def point_spread(radius: float, blur: Blur) -> Spread:
+    """Return the image of a point: an antialiased disc, or a Gaussian whose σ is `radius`."""
     if radius == 0:
-        return planes
+        return np.ones((1, 1))
     reach = math.ceil(radius if blur == "disc" else 4 * radius)
     distance = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1])
     if blur == "disc":
         kernel = (radius + 0.5 - distance).clip(0, 1)
     else:
         kernel = np.exp(-(distance**2) / (2 * radius**2))
-    return cv2.filter2D(planes, -1, kernel / kernel.sum()).reshape(planes.shape)
+    return kernel / kernel.sum()
+
+
+def blurred(planes: Plane, spread: Spread) -> Plane:
+    import cv2
+
+    return planes if spread.size == 1 else cv2.filter2D(planes, -1, spread).reshape(planes.shape)
 
 
 def _noisy(values: Plane, noise: float, random: np.random.Generator) -> Plane:
@@ -151,9 +158,9 @@ def _noisy(values: Plane, noise: float, random: np.random.Generator) -> Plane:
     return values.clip(0, 1)
 
 
-def _to_light(srgb: Plane) -> Plane:
+def to_light(srgb: Plane) -> Plane:
     return np.where(srgb > 0.04045, ((srgb + 0.055) / 1.055) ** 2.4, srgb / 12.92)
 
 
-def _to_srgb(light: Plane) -> Plane:
+def to_srgb(light: Plane) -> Plane:
     return np.where(light > 0.0031308, 1.055 * light.clip(0) ** (1 / 2.4) - 0.055, 12.92 * light)
