@@ -21,7 +21,12 @@ from bench import LOG_VARIABLE, Ratio
 
 SHARE_OF_RECORD = 0.75
 # The other parts of these scripts have no peer, and take many minutes.
-GATED_PARTS = {"fuse": ["bracket", "board"], "harness": ["short_run"], "metrics": ["speed"]}
+GATED_PARTS = {
+    "fuse": ["bracket", "board"],
+    "harness": ["short_run"],
+    "metrics": ["speed"],
+    "refine": ["speed"],
+}
 
 Record = dict[str, float]
 
