@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, get_args
 
 from fusekit.errors import InputError
@@ -94,9 +95,13 @@ class Settings:
         is_specialist = self.fuser and len(self.fuser.tasks) == 1
         return self.task or (self.fuser.tasks[0] if self.fuser and is_specialist else None)
 
+    @property
+    def awaits_task(self) -> bool:
+        """Whether the method cannot be set up until the frames have told their task."""
+        return not self.given_task and (self.fuser is None or "task" in self.fuser.options)
+
     def task_for(self, images: Sequence[Image]) -> Task | None:
-        is_needed = self.fuser is None or "task" in self.fuser.options
-        return self.given_task or (guess_task(images) if is_needed else None)
+        return guess_task(images) if self.awaits_task else self.given_task
 
     def choose_fuser(self, task: Task | None, count: int, **options: Any) -> Fuser:
         fuser = self.fuser or make_fuser(_default_method(task or TASKS[0], count), **options)
@@ -121,10 +126,20 @@ def develop(
     """Read, correct and fuse a stack. `options` are for the default method."""
     require_fusable(len(headers), headers.shape, settings.fuser)
     require_memory(headers, settings.fuser)
-    prepare = settings.fuser.prepare if settings.fuser else lambda: None
-    with open_shoot(headers, progress, prepare) as shoot:
-        shoot.task = task = settings.given_task or shoot.task
+
+    @cache
+    def prepared(task: Task | None) -> Fuser:
         fuser = settings.choose_fuser(task, len(headers), **options)
+        fuser.prepare()
+        return fuser
+
+    def prepare_early() -> None:
+        if not settings.awaits_task:
+            prepared(settings.given_task)
+
+    with open_shoot(headers, progress, prepare_early) as shoot:
+        shoot.task = task = settings.given_task or shoot.task
+        fuser = prepared(task if settings.awaits_task else settings.given_task)
         method = fuser.name if settings.fuser else _default_method(task, len(headers))
         log.info("Fusing %d frames as %s, with %s.", len(headers), _KINDS[task], method)
         if settings.deghost and task == "focus":

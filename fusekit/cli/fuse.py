@@ -28,7 +28,11 @@ log = logging.getLogger(__name__)
 @click.command()
 @click.argument("sources", nargs=-1, required=True, type=_PATH, metavar="FILE...|FOLDER")
 @click.option("-o", "--out", required=True, type=_PATH, help="A TIFF, PNG or JPEG file.")
-@click.option("--method", metavar="NAME[:KEY=VALUE,...]", help="[default: the best for the task]")
+@click.option(
+    "--method",
+    metavar="NAME[:KEY=VALUE,...]",
+    help="An installed method, or FILE.py:NAME for your own.  [default: the best for the task]",
+)
 @click.option("--task", type=click.Choice(TASKS), help="[default: told from the brightness]")
 @click.option("--align", is_flag=True, help="Correct shift, rotation and scale, and crop.")
 @click.option("--motion", type=click.Choice(get_args(Motion)), help="Align by this model.")

@@ -32,7 +32,7 @@ def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[
     "methods",
     multiple=True,
     metavar="NAME[:KEY=VALUE,...]",
-    help="A method and its options, or 'all'. May be repeated.",
+    help="An installed method, FILE.py:NAME for your own, or 'all'. May be repeated.",
 )
 @click.option(
     "--results",
