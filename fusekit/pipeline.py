@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from fusekit.guards import lending_frames, watching_stack
 from fusekit.image.arrays import Image, convert, deepest, without_channel_axis
 from fusekit.image.color import colorize, luma
 from fusekit.image.frames import Frames
+
+# Arrays beyond this are streamed too. Below it, a method's `fuse` may be quicker on a copy of all.
+_MOST_COPIED_BYTES = 256 << 20
 
 
 class Fusion(NamedTuple):
@@ -68,7 +72,9 @@ def _fuse_frames(fuser: Fuser, frames: Frames, is_lazy: bool) -> Fusion:
         return _fuse_in_pairs(fuser, frames)
     # A FocusMapFuser's map would be lost in `fuse_frames`.
     keeps_map = isinstance(fuser, StreamingMapFuser) or not isinstance(fuser, FocusMapFuser)
-    if is_lazy and isinstance(fuser, StreamingFuser) and keeps_map:
+    sample_bytes = np.dtype(fuser.samples or frames.dtype).itemsize
+    is_large = len(frames) * prod(frames.shape) * sample_bytes > _MOST_COPIED_BYTES
+    if (is_lazy or is_large) and isinstance(fuser, StreamingFuser) and keeps_map:
         return _fuse_streamed(fuser, frames)
     return _fuse_at_once(fuser, frames)
 

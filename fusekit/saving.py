@@ -1,6 +1,7 @@
 """From a stack's files to a finished file, with nothing lost on the way."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -62,8 +63,8 @@ def stacks_in(folder: Path, results: Path, suffix: str) -> list[tuple[Path, Path
     } | {path: path.stem for path in images_in(folder) if _may_be_stack(path)}
     if not stacks:
         raise InputError(f"{folder} holds no stacks: no subfolders of images or multi-page TIFFs.")
-    names = [name.casefold() for name in stacks.values()]
-    if twin := next((name for name in names if names.count(name) > 1), None):
+    twin, count = Counter(name.casefold() for name in stacks.values()).most_common(1)[0]
+    if count > 1:
         raise InputError(f"Two stacks in {folder} are named {twin}, and would share one result.")
     pairs = [(path, results / f"{name}.{suffix}") for path, name in stacks.items()]
     _require_no_source([out for _, out in pairs], list(stacks))
@@ -90,6 +91,13 @@ def _require_safe_outputs(outputs: Sequence[Path], frames: Sequence[Path], overw
 
 
 def _require_no_source(outputs: Sequence[Path], sources: Sequence[Path]) -> None:
-    for path in outputs:
-        if path.exists() and any(source.samefile(path) for source in sources):
+    existing = {_identity(path): path for path in outputs if path.exists()}
+    for source in sources if existing else ():
+        if path := existing.get(_identity(source)):
             raise InputError(f"{path} is one of the sources. Write the result elsewhere.")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """Return what `Path.samefile` compares, so that a batch need not compare every pair."""
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from fusekit.dataset import Scene
 from fusekit.errors import DownloadError, InputError, NotApplicableError
 from fusekit.files import sha256_of
 from fusekit.fuser import Fuser
+from fusekit.guards import is_built_in
 from fusekit.harness import layout
 from fusekit.harness.loaded import LoadedScene, has_references
 from fusekit.harness.records import FusionRecord, Outcome, Score
@@ -25,6 +27,8 @@ from fusekit.metric import Metric
 from fusekit.picture import Picture
 from fusekit.pipeline import apply_fuser
 from fusekit.suite import Suite
+
+_WARM_UP_SIDE = 64
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -77,18 +81,27 @@ class JobRunner:
             if job.saves_sources and job.folder:
                 self._scene.save_sources(job.folder)
             if job.fuser and job.method not in self._unprepared:
-                self._unprepared[job.method] = _prepare(job, job.fuser)
+                self._unprepared[job.method] = _prepare(job, job.fuser, self._scene)
             return self._unprepared.get(job.method) or _run(job, self._scene)
         except FAULTS as error:
             return job.failed(describe_error(error))
 
 
-def _prepare(job: Job, fuser: Fuser) -> Outcome | None:
+def _prepare(job: Job, fuser: Fuser, scene: LoadedScene) -> Outcome | None:
     try:
         fuser.prepare()
     except FAULTS as error:
         return job.failed(describe_error(error), offline=isinstance(error, DownloadError))
+    if is_built_in(type(fuser)):  # Another's may count on being called once for each scene.
+        _warm_up(fuser, scene)
     return None
+
+
+def _warm_up(fuser: Fuser, scene: LoadedScene) -> None:
+    """Fuse a corner of the scene, so that no time includes importing and compiling."""
+    side = max(fuser.min_side, _WARM_UP_SIDE)
+    with suppress(Exception):  # The job itself will report what is wrong.
+        apply_fuser(fuser, [image[:side, :side] for image in scene.images])
 
 
 def _run(job: Job, scene: LoadedScene) -> Outcome:

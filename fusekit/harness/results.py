@@ -176,7 +176,7 @@ class Results:
         return {method: means.get(method, math.nan) for method in order}
 
     def seconds(self, method: str) -> float:
-        """Return the median time of a fusion, which the first one's warm-up does not move."""
+        """Return the median time of a fusion."""
         records = (self.fusions.get((method, scene)) for scene in self.scenes)
         times = [record.seconds for record in records if record and record.seconds >= 0]
         return median(times) if times else math.nan

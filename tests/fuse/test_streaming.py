@@ -9,7 +9,7 @@ from scipy import ndimage
 from skimage import data
 
 import fusekit
-from fusekit import memory
+from fusekit import memory, pipeline
 from fusekit.cli import fuse as command
 from fusekit.fuser import StreamingFuser
 from fusekit.image import decoding, frames
@@ -69,6 +69,16 @@ def test_memory_does_not_grow_with_the_number_of_frames(save_stack, monkeypatch,
         tracemalloc.stop()
 
     assert peaks[2] - peaks[1] < 6 * exposures(1)[0].nbytes
+
+
+@pytest.mark.parametrize("method", ["refine", "fmmef", "mertens"])
+def test_a_large_stack_of_arrays_is_not_copied(monkeypatch, method):
+    stack = exposures(30)
+    at_once = fusekit.fuse(stack, method)
+    monkeypatch.setattr(pipeline, "_MOST_COPIED_BYTES", 0)
+    monkeypatch.setattr(pipeline, "_fuse_at_once", lambda *_: pytest.fail("It was copied."))
+
+    assert np.abs(fusekit.fuse(stack, method) - at_once.astype(int)).max() <= 1
 
 
 def test_two_hundred_slices_give_a_sharp_image(tmp_path, fused):

@@ -3,13 +3,16 @@ import math
 import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import filelock
 import numpy as np
 import pytest
 
 import fusekit
+from fusekit.harness import jobs
 from fusekit.metric import metric
+from fusekit_classic.general.mean import Mean
 from scenes import load, read_csv, save
 
 CALLS = []
@@ -48,6 +51,19 @@ def level(fused, sources):
 @metric(better="zero", sources="none")
 def offset(fused, sources):
     return fused.pixels.mean() - 255
+
+
+def test_a_first_calls_loading_is_not_in_the_time(brackets, monkeypatch):
+    clock, fuse = [0.0], Mean.fuse
+
+    def slow_at_first(self, stack):
+        clock[0] += 1 if clock[0] else 100
+        return fuse(self, stack)
+
+    monkeypatch.setattr(Mean, "fuse", slow_at_first)
+    monkeypatch.setattr(jobs, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+
+    assert fusekit.run("mean", brackets, metrics=["sd"], limit=1).seconds("mean") == 1
 
 
 def test_the_run_folder_holds_images_scores_means_and_a_report(brackets, out):
