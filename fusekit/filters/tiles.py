@@ -57,9 +57,14 @@ def fill_by_tiles(
     return out
 
 
+def with_halo(core: slice, length: int, halo: int) -> tuple[slice, slice, slice]:
+    """Return a core, its window and its place inside that, along a side of this length."""
+    first = max(core.start - halo, 0)
+    window = slice(first, min(core.stop + halo, length))
+    return core, window, slice(core.start - first, core.stop - first)
+
+
 def _axis(length: int, halo: int) -> Axis:
     count, unit = ceil(length / max(_SIDE, _HALOS_PER_SIDE * halo)), max(halo, 1)
-    for core in spans(length, ceil(length / count / unit) * unit):
-        first = max(core.start - halo, 0)
-        window = slice(first, min(core.stop + halo, length))
-        yield core, window, slice(core.start - first, core.stop - first)
+    cores = spans(length, ceil(length / count / unit) * unit)
+    return [with_halo(core, length, halo) for core in cores]
