@@ -1,6 +1,7 @@
 """The ``fusekit`` command. Its subcommands come from plugins."""
 
 import logging
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -48,6 +49,8 @@ _MESSAGES = _StandardError()
 @click.version_option(package_name="fusekit-imaging")
 def main() -> None:
     """Fuse multi-exposure and multi-focus images, score the results and compare methods."""
+    # torch's idle threads would spin, which makes it many times slower where the cores are shared.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     logger = logging.getLogger("fusekit")
     logger.setLevel(logging.INFO)
     logger.addHandler(_MESSAGES)

@@ -20,7 +20,7 @@ from fusekit.image.color import luma
 from fusekit.image.reading import read_image
 
 _PAGE_INCHES, _CAPTION_INCHES, _GAP_INCHES = 7.0, 0.17, 0.04
-_POINTS, _DPI = 7, 400
+_POINTS, _DPI, _PIXELS_PER_DOT = 7, 400, 1.5
 _MOST_COLUMNS, _MOST_SOURCES = 5, 3
 # Shares of the image's shorter side: the inset magnifies three times.
 _BOX_SHARE, _INSET_SHARE = 0.16, 0.48
@@ -129,7 +129,8 @@ def _most_disputed_box(images: Sequence[Image]) -> Box:
 
 def _draw_panel(axes: Axes, image: Image, box: Box) -> None:
     height, width = image.shape[:2]
-    axes.imshow(image, "gray", vmin=0, vmax=255, extent=(0, width, height, 0), aspect="auto")
+    whole = _shrunk(image, axes.get_window_extent().width)
+    axes.imshow(whole, "gray", vmin=0, vmax=255, extent=(0, width, height, 0), aspect="auto")
     axes.add_patch(Rectangle(box[:2], box.side, box.side, fill=False, **_FRAME))
     axes.set_axis_off()
     # The inset takes the corner that is farthest from what it shows.
@@ -140,6 +141,16 @@ def _draw_panel(axes: Axes, image: Image, box: Box) -> None:
     inset.imshow(box.cut(image), "gray", vmin=0, vmax=255, interpolation="nearest", aspect="auto")
     for spine in inset.spines.values():
         spine.set(**_FRAME)
+
+
+def _shrunk(image: Image, dots_across: float) -> Image:
+    """Drop what no dot can show. Matplotlib would resample all of it in floats, for each format."""
+    import cv2
+
+    if (factor := int(image.shape[1] / dots_across / _PIXELS_PER_DOT)) < 2:
+        return image
+    size = [math.ceil(side / factor) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
 def _write_caption(axes: Axes, caption: str) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -74,3 +75,14 @@ def test_a_whole_process_that_reads_files_ends_without_a_word(files):
     scoring = subprocess.run(command, capture_output=True, text=True)
 
     assert (scoring.returncode, scoring.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "PASSIVE"), ("ACTIVE", "ACTIVE")])
+def test_idle_threads_sleep_unless_the_user_says_otherwise(cli, monkeypatch, before, after):
+    monkeypatch.setenv("OMP_WAIT_POLICY", before or "")
+    if not before:
+        monkeypatch.delenv("OMP_WAIT_POLICY")
+
+    cli("list", "suites")
+
+    assert os.environ["OMP_WAIT_POLICY"] == after

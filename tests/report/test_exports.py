@@ -151,6 +151,20 @@ def test_the_figure_magnifies_the_same_square_of_every_picture(run, nasty):
     )
 
 
+def test_a_large_picture_is_shrunk_but_its_inset_is_not(tmp_path):
+    stripes = np.tile(np.array([0, 200], np.uint8), (40, 3000))
+    for name in "12":
+        save(tmp_path / f"data/wide/{name}.png", stripes)
+    results = fusekit.run("mean", tmp_path / "data", metrics="sd", out=tmp_path / "run")
+
+    axes = draw_figure(results, box=Box(left=0, top=0, side=10)).axes[0]
+
+    whole, inset = (each.images[0].get_array() for each in (axes, *axes.child_axes))
+    assert 7 * 400 / 3 < whole.shape[1] < 3000
+    assert (whole == 100).all()
+    np.testing.assert_array_equal(inset, stripes[:10, :10])
+
+
 def test_the_inset_goes_where_the_methods_differ(tmp_path):
     def speckled(stack):
         image = stack[0].copy()
