@@ -59,7 +59,8 @@ def _place(error: BaseException) -> str:
         (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
     ]
-    callers = ("fusekit", "contextlib", "importlib", "pluggy")
+    # The backport loads entry points once anything, such as Dask, has imported it.
+    callers = ("fusekit", "contextlib", "importlib", "importlib_metadata", "pluggy")
     plugin = next((package for package, *_ in steps if package not in callers), None)
     if isinstance(error, SyntaxError) or not steps:  # A SyntaxError's message has its place.
         return ""
