@@ -1,7 +1,9 @@
 """The ``fusekit`` command. Its subcommands come from plugins."""
 
+import io
 import logging
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -51,6 +53,8 @@ def main() -> None:
     """Fuse multi-exposure and multi-focus images, score the results and compare methods."""
     # torch's idle threads would spin, which makes it many times slower where the cores are shared.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A legacy code page has no arrows.
+        sys.stdout.reconfigure(errors="replace")
     logger = logging.getLogger("fusekit")
     logger.setLevel(logging.INFO)
     logger.addHandler(_MESSAGES)

@@ -5,8 +5,10 @@ import sys
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from cases import CASES
+from fusekit.cli import main
 from scenes import save
 
 
@@ -75,6 +77,14 @@ def test_a_whole_process_that_reads_files_ends_without_a_word(files):
     scoring = subprocess.run(command, capture_output=True, text=True)
 
     assert (scoring.returncode, scoring.stderr) == (0, "")
+
+
+def test_a_legacy_code_page_gets_the_table_without_its_arrows(tmp_path):
+    words = ["run", "--method=mean", "--metric=sd", "--limit=1", "--workers=0", f"--out={tmp_path}"]
+
+    result = CliRunner(charset="cp1252").invoke(main, words, catch_exceptions=False)
+
+    assert (result.exit_code, "sd ?" in result.stdout) == (0, True)
 
 
 @pytest.mark.parametrize(("before", "after"), [(None, "PASSIVE"), ("ACTIVE", "ACTIVE")])
