@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DRAFT = ".draft-"
+"""What the name of a half-written file or folder starts with."""
+
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*%]|^\.|[. ]$')
 _LONGEST_NAME = 160  # Bytes. File systems allow 255, and a suffix may follow.
 
@@ -15,7 +18,7 @@ _LONGEST_NAME = 160  # Bytes. File systems allow 255, and a suffix may follow.
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write, which replaces `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{secrets.token_hex(6)}{path.suffix}")
+    draft = path.with_name(f"{DRAFT}{secrets.token_hex(6)}{path.suffix}")
     try:
         yield draft
         draft.replace(path)

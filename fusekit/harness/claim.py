@@ -6,6 +6,7 @@ from pathlib import Path
 from shutil import rmtree
 
 from fusekit.errors import InputError
+from fusekit.files import DRAFT
 from fusekit.harness import layout
 from fusekit.harness.store import Store, open_store
 
@@ -35,7 +36,7 @@ def claim(folder: Path | None) -> Iterator[Store]:
 def _remove_drafts(folder: Path) -> None:
     """Remove what a killed run left half written."""
     for place in ("", f"{layout.SOURCES}/", *(f"{kind}/*/" for kind in layout.PICTURES)):
-        for draft in list(folder.glob(f"{place}{layout.DRAFT}*")):
+        for draft in list(folder.glob(f"{place}{DRAFT}*")):
             if draft.is_dir():
                 rmtree(draft, ignore_errors=True)
             else:

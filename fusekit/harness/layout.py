@@ -14,7 +14,6 @@ PREVIEWS = "previews"
 PICTURES = (FUSED, MAPS, PREVIEWS)
 SOURCES = "sources"
 TRUTH = "truth"
-DRAFT = ".draft-"
 
 
 def is_run_folder(folder: Path) -> bool:

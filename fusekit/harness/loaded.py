@@ -9,6 +9,7 @@ import numpy as np
 
 from fusekit.dataset import ImageSource, Scene
 from fusekit.errors import InputError
+from fusekit.files import DRAFT
 from fusekit.harness import layout
 from fusekit.image.arrays import Image, convert
 from fusekit.image.focus_maps import map_to_picture, read_focus_map
@@ -49,7 +50,7 @@ class LoadedScene:
         """Keep the sources and the truth for the report, which must not need the data set."""
         target = layout.sources_folder(run, self.name)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=layout.DRAFT, dir=target.parent) as drafts:
+        with TemporaryDirectory(prefix=DRAFT, dir=target.parent) as drafts:
             draft = Path(drafts, "scene")
             draft.mkdir()
             one_each = len(self._scene.sources) == len(self.images)

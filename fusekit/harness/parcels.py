@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from fusekit.blame import describe_error
 from fusekit.errors import PluginError
-from fusekit.files import atomic_path
+from fusekit.files import DRAFT, atomic_path
 from fusekit.harness import layout
 from fusekit.harness.jobs import Job, JobRunner
 from fusekit.harness.keys import digest, package_key, package_of
@@ -85,7 +85,7 @@ def unpack_pictures(files: Files, job: Job) -> None:
     """Put what a worker made into the run folder. A scene's sources appear whole or not at all."""
     if not job.folder or not files:
         return
-    with TemporaryDirectory(prefix=layout.DRAFT, dir=job.folder) as drafts:
+    with TemporaryDirectory(prefix=DRAFT, dir=job.folder) as drafts:
         unpack(files, Path(drafts))
         made = layout.picture_paths(Path(), job.method, job.scene.name)
         for path in (layout.sources_folder(Path(), job.scene.name), *made):

@@ -159,7 +159,7 @@ def read_store(path: Path) -> Iterator[Store]:
 @contextmanager
 def _connected(path: Path | None) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(path or ":memory:", _BUSY_SECONDS)) as connection:
+        with closing(sqlite3.connect(path or ":memory:", timeout=_BUSY_SECONDS)) as connection:
             yield connection
     except sqlite3.DatabaseError as error:
         raise InputError(f"Cannot use the store {path}: {error}.") from error
