@@ -22,6 +22,6 @@ def row(dataset: str, scene: str, methods: list[str]) -> fusekit.Image:
 
 
 if __name__ == "__main__":
-    exposure = row("demo_exposure", "rocket", ["transmef", "mertens"])
-    focus = row("demo_focus", "coffee", ["dwt", "gfdf"])
+    exposure = row("demo_exposure", "rocket", ["transmef", "refine"])
+    focus = row("demo_focus", "coffee", ["gfdf", "layered"])
     Pillow.fromarray(np.vstack([exposure, focus])).save(PICTURE, quality=88, subsampling=0)
