@@ -28,8 +28,9 @@ def print_table(group: str, members: list[Subject], caps: Caps) -> list[str]:
         print(
             f"| {subject.name} |", *(f"{figures.get(each, '')} |" for each in columns), flush=True
         )
-        failures = [f"failed on {case}" for case, taken in figures.items() if taken == "FAILED"]
-        faults += [f"{subject.name}: {fault}" for fault in [*failures, *superlinear(figures)]]
+        found = [f"failed on {case}" for case, taken in figures.items() if taken == "FAILED"]
+        found += [step for point in subject.points for step in superlinear(figures, point)]
+        faults += [f"{subject.name}: {fault}" for fault in found]
     return faults
 
 

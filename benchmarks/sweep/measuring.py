@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.bench import command_cost, seconds
-from benchmarks.sweep.growth import Figures, Taken, reason_to_skip
+from benchmarks.sweep.growth import Figures, Taken, reason_to_skip, superlinear
 from benchmarks.sweep.stacks import Point
 from benchmarks.sweep.subjects import Subject, subjects
 
@@ -55,6 +55,8 @@ def measure(subject: Subject, caps: Caps) -> Figures:
             if isinstance(last, str):  # The process may have ended with that case.
                 process, _ = new_process()
             figures[point] = last = _case(process, subject, point, caps)
+            if any(superlinear(figures, point)):  # It may have been the first to need some kernel.
+                figures[point] = last = _case(process, subject, point, caps)
     return figures
 
 

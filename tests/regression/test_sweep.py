@@ -29,7 +29,7 @@ def figures_of(growth, cases):
 def test_only_growth_beyond_linear_is_a_fault(growth, point, taken, faults):
     figures = figures_of(growth, {(1, 2): (1, 1), point: taken})
 
-    assert list(growth.superlinear(figures)) == faults
+    assert list(growth.superlinear(figures, growth.Point(*point))) == faults
 
 
 def test_what_would_pass_the_cap_is_not_run(growth):
