@@ -2,7 +2,7 @@
 
 The ideal patch is a weighted sum of the sources' patches, each less its mean. So its length, its
 variance and its covariance with the fused image all follow from those weights and from local
-moments, and no patch is ever built.
+moments. That takes a term for each pair of sources, so for a long stack the patches are built.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,6 +24,7 @@ _EXPONENTS = SCALE_WEIGHTS[:3] / SCALE_WEIGHTS[:3].sum()
 _EPSILON = 2.0**-52
 # A blend of unit patches whose squared length is below this has cancelled, up to rounding.
 _CANCELLED = 1e-15
+_MOST_SOURCES_IN_PAIRS = 12
 
 
 class _IdealPatches(NamedTuple):
@@ -61,6 +62,8 @@ def _ideal_patches(first: Picture, tile: Tile, *others: Picture) -> _IdealPatche
     weights = _ideal_weights(cuts)
     moments = [STANDARD.moments(cut) for cut in cuts]
     mean = np.einsum("kij,kij->ij", weights, [each.mean for each in moments])
+    if len(cuts) > _MOST_SOURCES_IN_PAIRS:
+        return _IdealPatches(weights, mean, _blend_squares(cuts, weights, mean, STANDARD))
     variance = _quadratic_form(weights, lambda j, k: STANDARD.covariance(moments[j], moments[k]))
     return _IdealPatches(weights, mean, variance)
 
@@ -84,7 +87,10 @@ def _ideal_weights(cuts: Sequence[Floats]) -> Floats:
     def product(j: int, k: int) -> Floats:
         return squares[j] if j == k else _patch_product(cuts[j], cuts[k], sums[j], sums[k])
 
-    square = _quadratic_form(weights, product)
+    if len(cuts) > _MOST_SOURCES_IN_PAIRS:
+        square = _blend_squares(cuts, weights, (weights * sums).sum(axis=0) / _SIDE**2, _BOX)
+    else:
+        square = _quadratic_form(weights, product)
     cancelled = square <= _CANCELLED * (weights * lengths).sum(axis=0) ** 2
     return weights * np.where(cancelled, 0, contrasts.max(axis=0) / np.sqrt(square))
 
@@ -92,6 +98,14 @@ def _ideal_weights(cuts: Sequence[Floats]) -> Floats:
 def _patch_product(x: Floats, y: Floats, x_sum: Floats, y_sum: Floats) -> Floats:
     """Return the dot products of two images' patches, each less its mean. Flat ones give 0."""
     return (_SIDE**2 * _BOX.blur(x * y) - x_sum * y_sum) / _SIDE**2
+
+
+def _blend_squares(cuts: Sequence[Floats], weights: Floats, mean: Floats, window: Window) -> Floats:
+    from ._mef_ssim_kernels import add_blend_squares
+
+    squares = np.zeros_like(mean)
+    add_blend_squares(np.array(cuts), weights, mean, window.weights, squares)
+    return squares
 
 
 def _quadratic_form(weights: Floats, entry: Callable[[int, int], Floats]) -> Floats:

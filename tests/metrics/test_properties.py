@@ -11,7 +11,7 @@ import fusekit_metrics
 from cases import exposure_pair, focus_pair
 from fusekit.errors import NotApplicableError
 from fusekit.metric import as_pictures
-from fusekit_metrics import METRICS, _tiles, gt_psnr, gt_ssim, ms_ssim, qp, score, viff
+from fusekit_metrics import METRICS, _mef_ssim, _tiles, gt_psnr, gt_ssim, ms_ssim, qp, score, viff
 
 every_metric = pytest.mark.parametrize("name", METRICS)
 
@@ -178,3 +178,16 @@ def test_ms_ssim_compares_brightness_at_the_coarsest_scale_only():
     luminance = (2 * 50 * 200 + 6.5025) / (50**2 + 200**2 + 6.5025)
 
     assert ms_ssim(dark, [bright, bright]) == pytest.approx(luminance**0.1333)
+
+
+@pytest.mark.parametrize("cancels", [False, True])
+def test_mef_ssim_of_a_long_stack_is_the_same_from_patches_as_from_moments(monkeypatch, cancels):
+    photo = data.camera()[60:170, 100:400]
+    gains = np.geomspace(0.01, 30, 14)  # From nearly black to mostly clipped.
+    stack = (
+        [photo, 255 - photo] * 7 if cancels else [np.uint8((photo * g).clip(0, 255)) for g in gains]
+    )
+    from_patches = scored("mef_ssim", photo, stack)
+    monkeypatch.setattr(_mef_ssim, "_MOST_SOURCES_IN_PAIRS", len(stack))
+
+    assert from_patches == pytest.approx(scored("mef_ssim", photo, stack), abs=1e-9)
