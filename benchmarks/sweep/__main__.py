@@ -29,7 +29,8 @@ def print_table(group: str, members: list[Subject], caps: Caps) -> list[str]:
             f"| {subject.name} |", *(f"{figures.get(each, '')} |" for each in columns), flush=True
         )
         found = [f"failed on {case}" for case, taken in figures.items() if taken == "FAILED"]
-        found += [step for point in subject.points for step in superlinear(figures, point)]
+        for point in subject.points:
+            found += superlinear(figures, point, subject.power_of_frames)
         faults += [f"{subject.name}: {fault}" for fault in found]
     return faults
 

@@ -57,12 +57,12 @@ def _forecast(figures: Figures, point: Point) -> float:
     return min(forecasts, default=0)
 
 
-def superlinear(figures: Figures, point: Point) -> Iterator[str]:
+def superlinear(figures: Figures, point: Point, power_of_frames: int = 1) -> Iterator[str]:
     """Describe each step up to `point` over which time or memory outgrows the input."""
     if isinstance(taken := figures[point], Taken):
         for other, before, factor in _next_smaller(figures, point):
             # Fusing in pairs takes one step less than there are frames.
-            factor = max(factor, (point.frames - 1) / (other.frames - 1))
+            factor = max(factor, ((point.frames - 1) / (other.frames - 1)) ** power_of_frames)
             for what, new, old in zip(("time", "memory"), taken, before, strict=True):
                 if (growth := new / max(old, LEAST_SECONDS) / factor) > MOST_GROWTH:
                     yield f"{growth:.1f} times the linear {what}, from {other} to {point}"

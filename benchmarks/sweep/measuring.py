@@ -55,7 +55,8 @@ def measure(subject: Subject, caps: Caps) -> Figures:
             if isinstance(last, str):  # The process may have ended with that case.
                 process, _ = new_process()
             figures[point] = last = _case(process, subject, point, caps)
-            if any(superlinear(figures, point)):  # It may have been the first to need some kernel.
+            # It may have been the first to need some kernel.
+            if any(superlinear(figures, point, subject.power_of_frames)):
                 figures[point] = last = _case(process, subject, point, caps)
     return figures
 

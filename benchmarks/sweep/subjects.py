@@ -34,6 +34,11 @@ class Subject(NamedTuple):
     points: Sequence[Point]
     build: Callable[[Point, Path], Work]
 
+    @property
+    def power_of_frames(self) -> int:
+        """These two have, by their definition, a term for each pair of frames."""
+        return 2 if self.name in ("ncie", "simulate.focus_stack") else 1
+
 
 def subjects() -> Iterator[Subject]:
     for name, method in sorted(installed().methods.items()):
