@@ -84,7 +84,7 @@ def bracket(table: Table) -> Iterator[str]:
         save_bracket(table.folder / str(count), count, tiles)
     # fusekit does not compress a TIFF, so enfuse is spared that too.
     peer = table.measure_peer("3 × 24 MP", "enfuse", "enfuse --compression=none -o out.tif 3/*")
-    for method in ("mertens", "fmmef"):
+    for method in ("refine", "mertens", "fmmef"):
         command = f"{FUSE} --method {method} -o out.tif"
         table.run(f"{command} 5")  # Compiles the kernels, which an installation does once.
         few, many = (

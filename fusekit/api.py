@@ -19,9 +19,7 @@ from fusekit.methods import Method, in_setting, make_fuser
 from fusekit.pipeline import apply_fuser, require_fusable
 from fusekit.shoot import Progress, open_shoot
 
-DEFAULT_METHODS: dict[Task, str] = {"exposure": "refine", "focus": "gfdf"}
-# gfdf's authors drop regions under 1% of a pair. In a deep stack that would blur each small object.
-_DEEP_FOCUS_METHOD = "gfdf:min_region=0.0001"
+DEFAULT_METHODS: dict[Task, str] = {"exposure": "refine", "focus": "layered"}
 _KINDS: dict[Task, str] = {"exposure": "an exposure bracket", "focus": "a focus stack"}
 
 log = logging.getLogger(__name__)
@@ -68,7 +66,7 @@ def fuse(
         result = develop(headers, settings, **options)
         return rescale(result.image, FULL_WHITE, result.white)
     images = [page.decode().pixels for page in headers.pages]
-    fuser = settings.choose_fuser(settings.task_for(images), len(images), **options)
+    fuser = settings.choose_fuser(settings.task_for(images), **options)
     return apply_fuser(fuser, images).image
 
 
@@ -103,10 +101,10 @@ class Settings:
     def task_for(self, images: Sequence[Image]) -> Task | None:
         return guess_task(images) if self.awaits_task else self.given_task
 
-    def choose_fuser(self, task: Task | None, count: int, **options: Any) -> Fuser:
-        fuser = self.fuser or make_fuser(_default_method(task or TASKS[0], count), **options)
+    def choose_fuser(self, task: Task | None, **options: Any) -> Fuser:
+        fuser = self.fuser or make_fuser(DEFAULT_METHODS[task or TASKS[0]], **options)
         if self.needs_map and not isinstance(fuser, FocusMapFuser):
-            raise InputError(f"{fuser.name} makes no focus map. Try --method gfdf.")
+            raise InputError(f"{fuser.name} makes no focus map. Try --method layered.")
         return in_setting(fuser, task=task, device=self.device)
 
 
@@ -129,7 +127,7 @@ def develop(
 
     @cache
     def prepared(task: Task | None) -> Fuser:
-        fuser = settings.choose_fuser(task, len(headers), **options)
+        fuser = settings.choose_fuser(task, **options)
         fuser.prepare()
         return fuser
 
@@ -140,8 +138,7 @@ def develop(
     with open_shoot(headers, progress, prepare_early) as shoot:
         shoot.task = task = settings.given_task or shoot.task
         fuser = prepared(task if settings.awaits_task else settings.given_task)
-        method = fuser.name if settings.fuser else _default_method(task, len(headers))
-        log.info("Fusing %d frames as %s, with %s.", len(headers), _KINDS[task], method)
+        log.info("Fusing %d frames as %s, with %s.", len(headers), _KINDS[task], fuser.name)
         if settings.deghost and task == "focus":
             raise InputError(
                 "Deghosting is for exposure brackets: it would take a change of focus for "
@@ -156,10 +153,6 @@ def develop(
             shoot.deghost()
         image, focus_map = apply_fuser(fuser, shoot.frames())
         return Result(image, focus_map, shoot.alpha, shoot.white, headers.pages[shoot.reference])
-
-
-def _default_method(task: Task, count: int) -> str:
-    return _DEEP_FOCUS_METHOD if task == "focus" and count > 2 else DEFAULT_METHODS[task]
 
 
 def require_task(task: str | None) -> None:

@@ -10,7 +10,7 @@ from fusekit.image.headers import Headers
 from fusekit.pipeline import streams
 
 # What the default methods need, beside the frames that are read ahead.
-_WORKING_BYTES_PER_PIXEL = 24
+_WORKING_BYTES_PER_PIXEL = 30
 _FRAMES_IN_FLIGHT = 4
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

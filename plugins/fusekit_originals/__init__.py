@@ -1,1 +1,1 @@
-"""This project's own methods: `refine` for exposure and `layered` for focus."""
+"""Methods of our own: `refine` for exposure and `layered` for focus."""

@@ -116,7 +116,7 @@ def test_transparent_borders_leave_no_line(fused, inputs, method):
     assert max(error.mean(axis=(0, 2)).max(), error.mean(axis=(1, 2)).max()) <= 5
 
 
-@pytest.mark.parametrize("method", ["refine", "fmmef", "mertens", "mean", "gfdf"])
+@pytest.mark.parametrize("method", ["refine", "fmmef", "mertens", "mean", "gfdf", "layered"])
 def test_the_colour_under_alpha_zero_has_no_effect(fused, inputs, save_stack, method):
     frames = [np.array(Image.open(path)) for path in sorted((inputs / "rgba-borders").iterdir())]
     for frame in frames:
@@ -176,7 +176,7 @@ def test_black_and_white_frames_do_little_harm(fused, inputs):
     assert distance(result, fused(inputs / "clean-jpeg", *MERTENS)) <= 5
 
 
-@pytest.mark.parametrize("method", ["refine", "fmmef", "gfdf", "mertens"])
+@pytest.mark.parametrize("method", ["refine", "fmmef", "gfdf", "layered", "mertens"])
 @pytest.mark.parametrize(("case", "level"), [("all-black", 0), ("all-white", 255)])
 def test_flat_frames_stay_flat(cli, fused_file, inputs, method, case, level):
     out = fused_file(inputs / case, "--method", method)
@@ -195,7 +195,7 @@ def test_three_pixels_a_side_are_enough(fused, inputs, method):
     ("case", "choice"),
     [
         ("clean", "3 frames as an exposure bracket, with refine"),
-        ("unpadded-numbers", "12 frames as a focus stack, with gfdf"),
+        ("unpadded-numbers", "12 frames as a focus stack, with layered"),
     ],
 )
 def test_the_task_is_told_and_said(cli, inputs, tmp_path, case, choice):

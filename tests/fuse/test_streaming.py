@@ -42,7 +42,7 @@ def test_a_third_party_method_streams_files_and_takes_arrays(save_stack):
         assert np.abs(fusekit.fuse(sources, RunningMean) - np.mean(stack, axis=0)).max() <= 0.5
 
 
-@pytest.mark.parametrize("method", ["refine", "fmmef", "mertens", "gfdf"])
+@pytest.mark.parametrize("method", ["refine", "fmmef", "mertens", "gfdf", "layered"])
 @pytest.mark.parametrize("photo", [data.coffee()[:203, :301], data.camera()[:41, :300]], ids=len)
 def test_streamed_files_fuse_as_arrays_do(save_stack, method, photo):
     stack = exposures(6, photo)
@@ -55,7 +55,7 @@ def test_streamed_files_fuse_as_arrays_do(save_stack, method, photo):
 
 @pytest.mark.parametrize(
     ("method", "options"),
-    [("fmmef", {}), ("mertens", {}), ("gfdf", {"align": True})],
+    [("fmmef", {}), ("mertens", {}), ("gfdf", {"align": True}), ("layered", {})],
 )
 def test_memory_does_not_grow_with_the_number_of_frames(save_stack, monkeypatch, method, options):
     monkeypatch.setattr(frames, "_CACHE_BYTES", 0)  # Small frames stand in for large ones.

@@ -1,0 +1,1 @@
+"""Focus stacking that undoes the spread of a blurred foreground."""

@@ -1,0 +1,75 @@
+"""The coarse grid on which smooth quantities are kept."""
+
+import cv2
+import numpy as np
+
+from fusekit.filters.tiles import Region, Tile, grid, tiles, with_halo
+from fusekit.image.arrays import Image
+from fusekit.simulate import Plane
+
+CELL = 4
+
+_RIM = 2  # In cells.
+
+
+def cell_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    return -(-shape[0] // CELL), -(-shape[1] // CELL)
+
+
+def in_cells(region: Region) -> Region:
+    rows, columns = (slice(span.start // CELL, -(-span.stop // CELL)) for span in region)
+    return rows, columns
+
+
+def pooled(plane: Plane) -> Plane:
+    return resized(plane, cell_shape(plane.shape))
+
+
+def resized(image: Image, shape: tuple[int, ...]) -> Image:
+    """Average to a smaller height and width, or interpolate to larger ones."""
+    method = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_LINEAR
+    return cv2.resize(image, shape[1::-1], interpolation=method)
+
+
+def enlarged(cells: Plane, window: Region) -> Plane:
+    """Interpolate the pixels of a window, which starts on a cell, from all the cells."""
+    height, width = (span.stop - span.start for span in window)
+    return cv2.resize(cells[in_cells(window)], None, fx=CELL, fy=CELL)[:height, :width]
+
+
+def stands_out_at_rim(cells: Plane) -> bool:
+    """Tell whether the outermost cells are well above those just inside the rim."""
+    if min(cells.shape) <= 4 * _RIM:
+        return False
+    outer, inner = (cells[[n, -1 - n]].sum() + cells[:, [n, -1 - n]].sum() for n in (0, _RIM))
+    return bool(outer > 1.4 * inner)
+
+
+def without_rim(cells: Image, *, extend: bool = False) -> Image:
+    """Clear the outermost cells, or extend the inner ones over them.
+
+    Warping and filtering leave dark rims, which would pass for a sharp edge.
+    """
+    if min(cells.shape) <= 4 * _RIM:
+        return cells
+    inner = cells[_RIM:-_RIM, _RIM:-_RIM]
+    return np.pad(inner, _RIM, "edge") if extend else np.pad(inner, _RIM)
+
+
+def tiles_over(cells: Plane, shape: tuple[int, ...], halo: int) -> list[Tile]:
+    """Return an image's tiles, each trimmed to the cells in it that are not 0, if it has any."""
+    found = []
+    for tile in tiles(shape, halo):
+        left, top, width, height = cv2.boundingRect((cells[in_cells(tile.core)] > 0).view("u1"))
+        if width:
+            rows = _trimmed(tile.core[0], top, height, shape[0], halo)
+            found += grid([rows], [_trimmed(tile.core[1], left, width, shape[1], halo)])
+    return found
+
+
+def _trimmed(
+    core: slice, first: int, count: int, length: int, halo: int
+) -> tuple[slice, slice, slice]:
+    start = core.start + first * CELL // halo * halo
+    stop = min(core.start + -(-(first + count) * CELL // halo) * halo, core.stop)
+    return with_halo(slice(start, stop), length, halo)

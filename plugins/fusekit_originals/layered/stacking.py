@@ -1,0 +1,106 @@
+"""Fuse a stack in the order of its focus, each frame only near where it is the sharpest."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from fusekit.filters.regions import Mask
+from fusekit.filters.seams import mix
+from fusekit.filters.tiles import Tile
+from fusekit.fuser import FocusMap, Stack
+from fusekit.image.arrays import Image, convert
+from fusekit.simulate import Plane
+from fusekit.threads import thread_map
+from fusekit_originals.layered.cells import cell_shape, enlarged, in_cells, tiles_over
+from fusekit_originals.layered.compiled import Network
+from fusekit_originals.layered.defocus import PATCH
+from fusekit_originals.layered.pair import judge
+from fusekit_originals.layered.regions import Evidence, settle
+from fusekit_originals.layered.survey import survey
+from fusekit_originals.layered.view import View
+
+_REACH, _FADE = 9, 3  # In cells.
+
+
+def fuse_stack(network: Network, frames: Sequence[Image] | Stack) -> tuple[Image, FocusMap]:
+    order, sharpest, low, high, noise = survey(frames)
+    view = View.of(frames[order[0]], frames[order[-1]], len(frames), low, high)
+    fusion = _Fusion(network, view, frames[order[0]], order[0], noise)
+    for place, index in enumerate(order):
+        if len(order) == 2:  # The network can afford to see all of a pair, and knows better.
+            fusion.add(frames[index], index, np.ones_like(fusion.covered), None)
+        elif (wins := sharpest == place).any():
+            backing = np.subtract(wins, sharpest < place, dtype=np.float32)
+            fusion.add(frames[index], index, _surroundings(wins, view.scale), backing)
+    return fusion.image, fusion.focus_map
+
+
+def _surroundings(wins: Mask, scale: int) -> Plane:
+    """Return 1 as far from a frame's cells as its blur may spread, fading to 0 beyond."""
+    near = cv2.dilate(wins.view(np.uint8), np.ones((2 * scale * _REACH + 1,) * 2, np.uint8))
+    return convert(cv2.blur(255 * near, (2 * _FADE + 1,) * 2), np.float32)
+
+
+class _Fusion:
+    """The frames so far as one image, and how far they have `covered` each cell."""
+
+    def __init__(
+        self, network: Network, view: View, frame: Image, index: int, noise: float
+    ) -> None:
+        self._network, self._view, self._noise = network, view, noise
+        self.image, self.focus_map = frame.copy(), np.full(frame.shape[:2], index, np.uint16)
+        self.covered = np.zeros(cell_shape(frame.shape), np.float32)
+
+    def add(self, frame: Image, index: int, share: Plane, backing: Plane | None) -> None:
+        """Let a frame contest the cells that it has a `share` in, and take those not covered.
+
+        `backing` is 1 where the survey found this frame sharpest, and −1 for an earlier one.
+        """
+        contest, scale = share * self.covered, self._view.scale
+        evidence = np.zeros((len(Evidence._fields), *share.shape), np.float32)
+        Evidence(*evidence).lean[...] = 0.5 - self.covered
+
+        def propose(tile: Tile) -> tuple[Image, Mask]:
+            old, new = self.image[tile.window], frame[tile.window]
+            old = _mixed(new, old, enlarged(self.covered, tile.window))
+            verdict = judge(self._network, old, new, self._view)
+            evidence[:, *in_cells(tile.core)] = verdict.evidence[:, *in_cells(tile.inside)]
+            image = convert(verdict.image[tile.inside], frame.dtype)
+            return image, verdict.second_wins[tile.inside]
+
+        # Tiles read each other's cores, so none is written until all have been judged.
+        contested = tiles_over(contest, frame.shape, scale * PATCH)
+        proposals = thread_map(propose, contested)
+        taken, repaired = share * (1 - self.covered), contest
+        if proposals:
+            won, band = settle(Evidence(*evidence), backing, scale, self._view.gain * self._noise)
+            taken, repaired = taken + contest * won, contest * band
+
+        def take(tile: Tile) -> None:
+            is_plain = enlarged(repaired, tile.window)[tile.inside] <= 0.5
+            self._write(tile, taken, frame[tile.core], is_plain, index)
+
+        def repair(place: int) -> None:
+            self._write(contested[place], repaired, *proposals[place], index)
+
+        thread_map(take, tiles_over(taken, frame.shape, PATCH))
+        thread_map(repair, range(len(contested)))
+        self.covered = np.maximum(self.covered, share)
+
+    def _write(self, tile: Tile, shares: Plane, image: Image, wins: Mask, index: int) -> None:
+        share = enlarged(shares, tile.window)[tile.inside]
+        self.image[tile.core] = _mixed(self.image[tile.core], image, share)
+        np.putmask(self.focus_map[tile.core], (share > 0.5) & wins, index)
+
+
+def _mixed(first: Image, second: Image, share_of_second: Plane) -> Image:
+    """Blend two images, and keep the exact samples of one wherever the share is 0 or 1."""
+    if share_of_second.min() == 1:
+        return second
+    if not share_of_second.any():
+        return first
+    mixed = mix(share_of_second, second, first)
+    if mixed.dtype.kind == "f":
+        np.copyto(mixed, second, where=share_of_second[..., None] == 1)
+    return mixed

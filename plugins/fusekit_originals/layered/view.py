@@ -1,0 +1,46 @@
+"""Show a stack to the network at the scale and contrast that it was trained on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fusekit.filters.gray import unit_gray
+from fusekit.image.arrays import Image
+from fusekit.simulate import Plane, to_light
+from fusekit_originals.layered.cells import resized
+from fusekit_originals.layered.compiled import LEAST_SIDE
+from fusekit_originals.layered.defocus import typical_radius
+
+_GLANCE = 512  # The longer side at which a stack's blur is measured.
+_MOST_SCALE = 4
+# At the network's scale: a frame's side, and the blur from end to end and from frame to frame.
+_LEAST_FRAME, _LEAST_SPAN, _LEAST_STEP = 384, 8, 1
+_LEAST_RANGE, _MOST_GAIN, _HIGHEST_BLACK = 0.5, 200, 0.3
+
+
+class View(NamedTuple):
+    """Frames are made `scale` times smaller, multiplied by `gain` and raised by `offset`."""
+
+    scale: int
+    gain: float
+    offset: float
+
+    @classmethod
+    def of(cls, first: Image, last: Image, count: int, low: float, high: float) -> "View":
+        """Take the two ends of a stack of `count` frames, and the range of all its grays."""
+        gain = max(_LEAST_RANGE / max(high - low, _LEAST_RANGE / _MOST_GAIN), 1)
+        view = cls(1, gain, min(_HIGHEST_BLACK - gain * low, 0) if gain > 1 else 0)
+        if (room := min(first.shape[:2]) // _LEAST_FRAME) < 2:
+            return view
+        step = min(max(first.shape[:2]) / _GLANCE, min(first.shape[:2]) / LEAST_SIDE)
+        shape = tuple(round(side / step) for side in first.shape[:2])
+        grays = (view.stretched(unit_gray(resized(frame, shape))) for frame in (first, last))
+        span = step * typical_radius(*(to_light(gray.clip(0)) for gray in grays))
+        limit = min(room, _MOST_SCALE, span / _LEAST_SPAN, span / (count - 1) / _LEAST_STEP)
+        return view._replace(scale=1 << int(np.log2(max(limit, 1))))
+
+    def stretched(self, image: Plane) -> Plane:
+        return image if self.gain == 1 else np.add(image * self.gain, self.offset)
+
+    def restored(self, image: Plane) -> Plane:
+        return image if self.gain == 1 else np.divide(image - self.offset, self.gain)
