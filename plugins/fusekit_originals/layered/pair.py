@@ -42,7 +42,7 @@ def judge(network: Network, first: Image, second: Image, view: View) -> Verdict:
         fused = _with_lost_detail(fused, (first_gain, second_gain), small, frames)
 
     # The fusion can keep a small object that the logit overlooks, so both have a say.
-    lean = 2 * (second_gain - first_gain) - outputs[..., -1] / 2
+    lean: Plane = np.subtract(2 * (second_gain - first_gain), outputs[..., -1] / 2)
     flicker = cv2.blur(clues.terms[0], (_FLICKER_SIDE, _FLICKER_SIDE))
     gap = cv2.cvtColor(cv2.absdiff(clues.terms[0], flicker), cv2.COLOR_RGB2GRAY)
     at_stake = (np.abs(lean) - 1).clip(0) * gap * gap
