@@ -157,6 +157,20 @@ def test_a_plain_backdrop_shows_no_seams_when_the_frames_flicker():
     assert np.ptp(backdrop) < 1
 
 
+def test_a_flickering_stack_fades_across_a_plain_backdrop():
+    grass, frames = crop(data.grass, (60, 60)), np.full((3, 200, 700), 120.0)
+    for index, frame in enumerate(frames):
+        for depth, left in enumerate((20, 320, 620)):
+            blur = 1 + 6 * abs(depth - index)
+            frame[70:130, left : left + 60] = cv2.blur(grass, (blur, blur))
+        frame += 20 * index + np.random.default_rng(index).normal(0, 0.7, frame.shape)
+
+    fused = cv2.blur(fuse(list(frames.clip(0, 255).round().astype(np.uint8))) * 1.0, (1, 15))
+
+    backdrop = fused[:, 120:280], fused[:, 420:580]
+    assert max(np.abs(part[:, 4:] - part[:, :-4]).max() for part in backdrop) < 8  # A seam is 20.
+
+
 @pytest.mark.parametrize("count", [2, 3])
 def test_a_dark_rim_is_not_taken_for_a_sharp_object(count):
     sharp = crop(data.chelsea)
