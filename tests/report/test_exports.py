@@ -73,7 +73,7 @@ def test_latex_typesets_the_table_and_every_reference(run, cli, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "uncited"),
     [
-        ("method", {"mean"}),
+        ("method", {"mean", "layered", "refine"}),
         ("metric", set()),
         ("dataset", {"demo_exposure", "demo_focus"}),
         ("suite", {"exposure", "focus"}),
