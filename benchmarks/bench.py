@@ -64,6 +64,17 @@ def _log(ratio: Ratio) -> None:
             print(json.dumps(ratio), file=file)
 
 
+def start_clock(one_thread: bool) -> Clock:
+    """Return the wall clock, or hold fusekit and OpenCV to one thread and return the CPU's."""
+    if not one_thread:
+        return time.perf_counter
+    import cv2
+
+    os.environ["OMP_NUM_THREADS"] = "1"
+    cv2.setNumThreads(1)
+    return time.process_time
+
+
 def seconds(call: Call, clock: Clock = time.perf_counter) -> float:
     started = clock()
     call()

@@ -8,8 +8,6 @@ least time counts. The exit status is 1 if a target is missed.
 """
 
 import argparse
-import os
-import time
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -19,7 +17,7 @@ import numpy as np
 from skimage import data
 
 import fusekit
-from bench import least_times, report
+from bench import least_times, report, start_clock
 from fusekit.fuser import Task
 from fusekit.image.arrays import Image
 from fusekit_classic import exposure, focus, general
@@ -72,10 +70,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.methods) - {job.method for job in jobs()}:
         parser.error(f"There is no classic method {min(unknown)}.")
-    if arguments.one_thread:
-        os.environ["OMP_NUM_THREADS"] = "1"
-        cv2.setNumThreads(1)
-    clock = time.process_time if arguments.one_thread else time.perf_counter
+    clock = start_clock(arguments.one_thread)
 
     print("| method | frames | time, ms | OpenCV, ms | ratio | target, ms | met |")
     print("| --- | --- | ---: | ---: | ---: | ---: | --- |")

@@ -6,15 +6,13 @@ python benchmarks/refine.py speed --one-thread   # CPU time: steadier on a busy 
 """
 
 import argparse
-import os
-import time
 from collections.abc import Iterator
 from functools import partial
 
 import cv2
 
 import fusekit
-from bench import Clock, least_times, report
+from bench import Clock, least_times, report, start_clock
 from classic import Job, make_stack
 from fusekit.errors import DownloadError
 
@@ -64,10 +62,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help="quality, speed")
     parser.add_argument("--one-thread", action="store_true")
     arguments = parser.parse_args()
-    if arguments.one_thread:
-        os.environ["OMP_NUM_THREADS"] = "1"
-        cv2.setNumThreads(1)
-    clock = time.process_time if arguments.one_thread else time.perf_counter
+    clock = start_clock(arguments.one_thread)
     parts = {"quality": quality, "speed": partial(speed, clock)}
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"There is no part {min(unknown)}.")
