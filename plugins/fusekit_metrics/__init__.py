@@ -21,6 +21,7 @@ from fusekit.picture import Color
 
 from ._contrast_sensitivity import qcb, qcv
 from ._edge_transfer import nabf, qabf, qg, qg_liu
+from ._fidelity import vif, viff
 from ._fmi import fmi, fmi_wavelet
 from ._information import ce, en, mi, ncie, nmi, te, te_liu, te_mefb
 from ._mef_ssim import mef_ssim
@@ -28,7 +29,6 @@ from ._phase import qp
 from ._sharpness import ag, ag_mefb, ag_mffw, ei, gld, gld_mffw, qsf, sf
 from ._similarity import gt_ssim, ms_ssim, ssim
 from ._statistics import cc, gt_psnr, lif, msd, psnr, psnr_mefb, scd, sd
-from ._viff import viff
 from ._weighted_similarity import qc, qc_mefb, qw, qw_mefb, qy
 
 __all__ = [
@@ -76,6 +76,7 @@ __all__ = [
     "te",
     "te_liu",
     "te_mefb",
+    "vif",
     "viff",
 ]
 

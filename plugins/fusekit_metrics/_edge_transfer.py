@@ -39,7 +39,8 @@ class _Perception(NamedTuple):
         return 1 / (terms[0] * terms[1])
 
 
-_XYDEAS = _Perception((15.0, 0.5), (22.0, 0.8), wraps=False)
+XYDEAS = _Perception((15.0, 0.5), (22.0, 0.8), wraps=False)
+XYDEAS_GAIN = 0.9994 * 0.9879
 _LIU = _Perception((10.0, 0.5), (20.0, 0.75), wraps=True)
 _KUMAR = _Perception((19.0, 0.5), (22.0, 0.5), wraps=True)
 
@@ -53,11 +54,11 @@ def qabf(fused: Picture, sources: Sequence[Picture]) -> float:
 
     def totals(*cuts: Floats) -> Floats:
         result, *originals = map(_xydeas_edges, cuts)
-        kept = sum((edges.strength * _XYDEAS.kept(edges, result)).sum() for edges in originals)
+        kept = sum((edges.strength * XYDEAS.kept(edges, result)).sum() for edges in originals)
         return np.array([kept, sum(edges.strength.sum() for edges in originals)])
 
     kept, present = window_mean(totals, [np.pad(each.pixels, 1) for each in (fused, *sources)], 3)
-    return 0.9994 * 0.9879 * kept / present
+    return XYDEAS_GAIN * kept / present
 
 
 @metric(better="higher", bounds=(0, 1), min_side=3, citation="Liu 2012")

@@ -19,11 +19,13 @@ from ._tiles import Floats, Tile, tiles, window_counts
 from ._windows import STANDARD, Window
 
 _SIDE = STANDARD.side
-_BOX = Window(np.ones(_SIDE))
-_EXPONENTS = SCALE_WEIGHTS[:3] / SCALE_WEIGHTS[:3].sum()
-_EPSILON = 2.0**-52
+BOX = Window(np.ones(_SIDE))
+EXPONENTS = SCALE_WEIGHTS[:3] / SCALE_WEIGHTS[:3].sum()
+EPSILON = 2.0**-52
+LEAST_CONTRAST = 0.001
+HIGHEST_POWER = 10
 # A blend of unit patches whose squared length is below this has cancelled, up to rounding.
-_CANCELLED = 1e-15
+CANCELLED = 1e-15
 _MOST_SOURCES_IN_PAIRS = 12
 
 
@@ -39,8 +41,8 @@ def mef_ssim(fused: Picture, sources: Sequence[Picture]) -> float:
 
     As in its paper, RGB is scored as gray under the "channels" rule.
     """
-    scores = [_score_scale(*level) for level in pyramid([fused, *sources], len(_EXPONENTS))]
-    return np.prod(np.clip(scores, 0, None) ** _EXPONENTS)
+    scores = [_score_scale(*level) for level in pyramid([fused, *sources], len(EXPONENTS))]
+    return np.prod(np.clip(scores, 0, None) ** EXPONENTS)
 
 
 def _score_scale(fused: Picture, *sources: Picture) -> float:
@@ -70,17 +72,17 @@ def _ideal_patches(first: Picture, tile: Tile, *others: Picture) -> _IdealPatche
 
 def _ideal_weights(cuts: Sequence[Floats]) -> Floats:
     """Favour the source with most contrast, the more so the better the sources agree."""
-    sums = [_BOX.blur(cut) for cut in cuts]
+    sums = [BOX.blur(cut) for cut in cuts]
     squares = np.array([_patch_product(x, x, s, s) for x, s in zip(cuts, sums, strict=True)])
     lengths = np.sqrt(squares)
-    contrasts = lengths + 0.001
+    contrasts = lengths + LEAST_CONTRAST
 
     joint, joint_sum = np.sum(cuts, axis=0), np.sum(sums, axis=0)
     joint_length = np.sqrt(_patch_product(joint, joint, joint_sum, joint_sum))
-    agreement = (joint_length + _EPSILON) / (lengths.sum(axis=0) + _EPSILON)
-    power = np.tan(np.pi / 2 * agreement.clip(max=1 - _EPSILON)).clip(max=10)
+    agreement = (joint_length + EPSILON) / (lengths.sum(axis=0) + EPSILON)
+    power = np.tan(np.pi / 2 * agreement.clip(max=1 - EPSILON)).clip(max=HIGHEST_POWER)
 
-    weights = np.exp(power * np.log(contrasts / _SIDE)) + _EPSILON
+    weights = np.exp(power * np.log(contrasts / _SIDE)) + EPSILON
     # A flat patch adds nothing, and a weight on it would only magnify rounding noise.
     weights *= (lengths > 0) / (weights.sum(axis=0) * contrasts)
 
@@ -88,16 +90,16 @@ def _ideal_weights(cuts: Sequence[Floats]) -> Floats:
         return squares[j] if j == k else _patch_product(cuts[j], cuts[k], sums[j], sums[k])
 
     if len(cuts) > _MOST_SOURCES_IN_PAIRS:
-        square = _blend_squares(cuts, weights, (weights * sums).sum(axis=0) / _SIDE**2, _BOX)
+        square = _blend_squares(cuts, weights, (weights * sums).sum(axis=0) / _SIDE**2, BOX)
     else:
         square = _quadratic_form(weights, product)
-    cancelled = square <= _CANCELLED * (weights * lengths).sum(axis=0) ** 2
+    cancelled = square <= CANCELLED * (weights * lengths).sum(axis=0) ** 2
     return weights * np.where(cancelled, 0, contrasts.max(axis=0) / np.sqrt(square))
 
 
 def _patch_product(x: Floats, y: Floats, x_sum: Floats, y_sum: Floats) -> Floats:
     """Return the dot products of two images' patches, each less its mean. Flat ones give 0."""
-    return (_SIDE**2 * _BOX.blur(x * y) - x_sum * y_sum) / _SIDE**2
+    return (_SIDE**2 * BOX.blur(x * y) - x_sum * y_sum) / _SIDE**2
 
 
 def _blend_squares(cuts: Sequence[Floats], weights: Floats, mean: Floats, window: Window) -> Floats:

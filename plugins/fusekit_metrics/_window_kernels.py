@@ -78,13 +78,17 @@ def compare_windows(
 
 @kernel
 def keep_weakest_channel(
-    source_variance: Floats, fused_variance: Floats, covariance: Floats, weakest: Floats
+    source_variance: Floats,
+    fused_variance: Floats,
+    covariance: Floats,
+    flat: float,
+    visual_noise: float,
+    weakest: Floats,
 ) -> None:
     """Model each window as the source times a gain, plus noise; keep it if the gain is no larger.
 
     `weakest` holds the gain, and one plus the signal-to-noise ratio with and without the channel.
     """
-    flat, visual_noise = 1e-10, 0.005 * 255**2
     for row in range(covariance.shape[0]):
         for col in range(covariance.shape[1]):
             sent, received = source_variance[row, col], fused_variance[row, col]

@@ -60,6 +60,7 @@ def sigmoid(x):
         *((name, 0) for name in ("ce", "nabf", "qcv", "qsf")),
         *((name, math.inf) for name in ("gt_psnr", "psnr", "psnr_mefb")),
         ("nmi", 2),
+        ("vif", 2),
         ("qabf", 0.9994 * sigmoid(15 * 0.5) * 0.9879 * sigmoid(22 * 0.2)),
         ("qg", sigmoid(10 * 0.5) * sigmoid(20 * 0.25)),
     ],
@@ -114,7 +115,7 @@ def test_one_pixel_less_is_not_applicable(name):
 @pytest.mark.parametrize("level", [0, 77, 255])
 def test_constant_images_score_nan_exactly_where_a_denominator_is_zero(level):
     flat = np.full((177, 181), level, np.uint8)
-    undefined = {"cc", "nmi", "qc_mefb", "qcb", "qcv", "qp", "qsf", "scd", "te_liu"}
+    undefined = {"cc", "nmi", "qc_mefb", "qcb", "qcv", "qp", "qsf", "scd", "te_liu", "vif"}
     if level == 0:  # Any other level makes an edge against the zero border.
         undefined.add("qabf")
 
