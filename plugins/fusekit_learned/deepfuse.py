@@ -58,16 +58,17 @@ class DeepFuse(StretchingFuser):
     def infer(self, network: Network, stack: Tensor) -> Tensor:
         return network.forward_in_tiles(stack.transpose(0, 1))[0]
 
-    def stretch(self, output: Floats) -> Image:
+    def stretch(self, output: Floats) -> Floats:
         """Clip both tails, and round to the 220 levels of studio range."""
         levels = min_max(output)
-        shares = np.bincount(levels.ravel()).cumsum() / levels.size
+        counts = np.bincount(round_half_up(levels).astype(np.uint8).ravel())
+        shares = counts.cumsum() / levels.size
         low, high = np.argmax(shares > _CLIPPED_SHARE), np.argmax(shares >= 1 - _CLIPPED_SHARE)
         ramp = np.arange(256) / 255  # As in MATLAB. The scale decides which way exact halves go.
         if low < high:
             ramp = ((ramp - ramp[low]) / (ramp[high] - ramp[low])).clip(0, 1)
         steps = round_half_up(_STUDIO_BLACK + _STUDIO_STEPS * ramp) - _STUDIO_BLACK
-        return (_STEP / 255 * steps)[levels]
+        return np.interp(levels, np.arange(256), _STEP * steps)
 
-    def colorize(self, luma: Image, pair: Stack) -> Image:
-        return to_rgb(_TO_RGB, 255 * luma, round_half_up(studio_chroma(pair)))
+    def colorize(self, luma: Floats, pair: Stack) -> Image:
+        return to_rgb(_TO_RGB, luma, round_half_up(studio_chroma(pair)))

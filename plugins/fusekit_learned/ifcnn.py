@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from fusekit.fuser import Stack, Task
 from fusekit.image.arrays import Image
 from fusekit.image.color import fuse_chroma
 from fusekit.nn.fuser import TorchFuser
-from fusekit_learned.levels import to_rgb
+from fusekit.spans import bands, spans
+from fusekit_learned.levels import TIE, to_rgb
 from fusekit_learned.weights import NO_LICENCE, Release
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ MEAN_RELEASE = Release(
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _TO_RGB = [[1, 0, 1.403], [1, -0.344, -0.714], [1, 1.773, 0]]
 _STUDIO_RANGE = (16 + 219 * np.arange(256) // 255).astype(np.uint8)
+_TIES_AT_ONCE = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +50,10 @@ class _IFCNN(TorchFuser):
 
     def fuse(self, stack: Stack) -> Image:
         """The network always answers in RGB. The authors round that down, and then make it gray."""
-        import cv2
-
         fused = self.run_network(stack)
         if stack.dtype == np.uint8:
-            fused = np.multiply(fused, 255, out=fused).clip(0, 255, out=fused).astype(np.uint8)
-        return fused if stack.shape[3] == 3 else cv2.cvtColor(fused, cv2.COLOR_RGB2GRAY)
+            fused = _rounded_down(fused)
+        return fused if stack.shape[3] == 3 else _gray(fused)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,10 +115,33 @@ class IFCNNMean(_IFCNN):
     def _fuse_luma(self, lumas: Stack) -> Image:
         import cv2
 
-        luma = super().fuse(lumas)
         if not self.enhance:
-            return luma
+            return super().fuse(lumas)
+        luma = self._exact_luma(lumas)
         return cv2.createCLAHE(clipLimit=2, tileGridSize=(8, 8)).apply(_STUDIO_RANGE[luma])
+
+    def _exact_luma(self, lumas: Stack) -> Image:
+        """Settle each rounding's ties in float64: CLAHE makes several levels of a wrong one."""
+        fused, network = self.run_network(lumas), cast("Network", self.network())
+        luma, upper = (_gray(_rounded_down(fused, nudge)) for nudge in (-TIE, TIE))
+        rows, columns = np.nonzero(luma != upper)
+        for ties in spans(len(rows), _TIES_AT_ONCE):
+            exact = network.exact_pixels(lumas[..., 0], rows[ties], columns[ties])
+            luma[rows[ties], columns[ties]] = _gray(_rounded_down(exact[None]))[0]
+        return luma
+
+
+def _rounded_down(fused: Floats, nudge: float = 0) -> Image:
+    levels = np.empty(fused.shape, np.uint8)
+    for rows in bands(fused.shape):
+        levels[rows] = (fused[rows] * 255 + nudge).clip(0, 255)
+    return levels
+
+
+def _gray(image: Image) -> Image:
+    import cv2
+
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
 
 def _pillow_ycbcr(image: Image) -> Image:

@@ -12,6 +12,12 @@ from fusekit.image.color import fuse_chroma
 _STUDIO = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]])
 _FROM_STUDIO = np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.017, 0]])
 
+TIE = 0.002
+"""A network's output this near to a rounding's edge may lie on its other side on other hardware.
+
+Sums of float32 that are added in another order differ by about 0.0001 of a level.
+"""
+
 
 def weigh_channels(images: Image, weights: ArrayLike) -> Floats:
     """Turn K×H×W×C into K×H×W by one row of weights, or into M×K×H×W by M rows."""
@@ -20,6 +26,15 @@ def weigh_channels(images: Image, weights: ArrayLike) -> Floats:
 
 def round_half_up(values: Floats) -> Floats:
     return np.floor(values + 0.5)
+
+
+def round_softly(values: Floats) -> Floats:
+    """Round, but within `TIE` of a half rise evenly from one level to the next.
+
+    A later rise in contrast would turn a tie that falls the other way into several levels.
+    """
+    below = np.floor(values)
+    return below + ((values - below - 0.5) / (2 * TIE) + 0.5).clip(0, 1)
 
 
 def studio_luma(stack: Stack) -> Floats:
@@ -39,6 +54,6 @@ def to_rgb(matrix: ArrayLike, luma: Floats | Image, chroma: Floats) -> Image:
     return from_planes(np.einsum("cp,pyx->cyx", np.asarray(matrix), ycbcr), np.uint8)
 
 
-def studio_to_rgb(luma: Image, chroma: Floats) -> Image:
+def studio_to_rgb(luma: Floats, chroma: Floats) -> Image:
     """Read luma as running from 16 to 235. A full-range one thereby gains contrast."""
     return to_rgb(_FROM_STUDIO, luma - 16.0, chroma)

@@ -76,8 +76,8 @@ class PMGI(StretchingFuser):
     def infer(self, network: Network, stack: Tensor) -> Tensor:
         return network(stack.transpose(0, 1))[0]
 
-    def stretch(self, output: Floats) -> Image:
+    def stretch(self, output: Floats) -> Floats:
         return min_max(output)
 
-    def colorize(self, luma: Image, pair: Stack) -> Image:
+    def colorize(self, luma: Floats, pair: Stack) -> Image:
         return studio_to_rgb(luma, fuse_chroma(weigh_channels(pair, _CHROMA).swapaxes(0, 1)))

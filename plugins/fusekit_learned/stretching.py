@@ -7,11 +7,11 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from fusekit.filters.borders import Floats
-from fusekit.filters.tiles import fill_by_tiles, tiles
+from fusekit.filters.tiles import Region, fill_by_tiles, tiles
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.nn.fuser import TorchFuser
-from fusekit_learned.levels import round_half_up
+from fusekit_learned.levels import round_softly
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +27,11 @@ class StretchingFuser(TorchFuser):
         """Return the network's input for a piece of the pair, as 2×H×W."""
 
     @abstractmethod
-    def stretch(self, output: Floats) -> Image:
-        """Turn the network's whole output into luma, which is the result for gray sources."""
+    def stretch(self, output: Floats) -> Floats:
+        """Turn the network's whole output into luma in 0..255, the result for gray sources."""
 
     @abstractmethod
-    def colorize(self, luma: Image, pair: Stack) -> Image:
+    def colorize(self, luma: Floats, pair: Stack) -> Image:
         """Join a piece of the fused luma with the chroma of that piece of an RGB pair."""
 
     def fuse(self, stack: Stack) -> Image:
@@ -42,17 +42,26 @@ class StretchingFuser(TorchFuser):
             lumas[:, *tile.core] = self.luma(stack[:, *tile.core])
         luma = self.stretch(self.run_network(lumas[..., None])[..., 0])
         if stack.shape[3] == 1:
-            return luma
+            return luma / 255
         result = np.empty_like(stack[0])
         return fill_by_tiles(result, lambda part: self.colorize(luma[part], stack[:, *part]), 0)
 
 
-def min_max(plane: Floats) -> Image:
-    """Map the least value to 0 and the greatest to 255. A constant becomes middle gray."""
-    low, high = np.float64(plane.min()), np.float64(plane.max())
-    if low == high:
-        return np.full(plane.shape, 128, np.uint8)
-    return round_half_up((plane - low) * (255 / (high - low))).astype(np.uint8)
+def to_levels(plane: Floats, black: float, white: float) -> Floats:
+    """Map two values to 0 and 255, and round. If they are equal, all becomes middle gray."""
+    levels = np.full(plane.shape, 128, np.float32)
+    if black == white:
+        return levels
+    scale = 255 / (float(white) - float(black))
+
+    def rounded(part: Region) -> Floats:
+        return round_softly((plane[part] - np.float64(black)) * scale).clip(0, 255)
+
+    return fill_by_tiles(levels, rounded, 0)
+
+
+def min_max(plane: Floats) -> Floats:
+    return to_levels(plane, plane.min(), plane.max())
 
 
 def _is_flat(image: Image) -> bool:

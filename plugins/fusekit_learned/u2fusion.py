@@ -5,13 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-import numpy as np
-
 from fusekit.filters.borders import Floats
 from fusekit.fuser import Stack
-from fusekit.image.arrays import Image, convert
+from fusekit.image.arrays import Image
 from fusekit_learned.levels import studio_chroma, studio_to_rgb, weigh_channels
-from fusekit_learned.stretching import StretchingFuser, min_max
+from fusekit_learned.stretching import StretchingFuser, min_max, to_levels
 from fusekit_learned.weights import NO_LICENCE, Release
 
 if TYPE_CHECKING:
@@ -63,10 +61,10 @@ class U2Fusion(StretchingFuser):
     def infer(self, network: Network, stack: Tensor) -> Tensor:
         return network.forward_in_tiles(stack.transpose(0, 1))[0]
 
-    def stretch(self, output: Floats) -> Image:
+    def stretch(self, output: Floats) -> Floats:
         if self.scaling == "min_max":
             return min_max(output)
-        return convert(output / output.max(), np.uint8)
+        return to_levels(output, 0, output.max())
 
-    def colorize(self, luma: Image, pair: Stack) -> Image:
+    def colorize(self, luma: Floats, pair: Stack) -> Image:
         return studio_to_rgb(luma, studio_chroma(pair))

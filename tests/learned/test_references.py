@@ -64,6 +64,39 @@ def test_tiled_and_folded_form_gives_the_plain_forms_image(name, color, monkeypa
     assert_agrees(name, result, plain_form(name, task)(stack, **options))
 
 
+@pytest.mark.usefixtures("mirror")
+@pytest.mark.parametrize("method", sorted({*AMPLIFYING, "u2fusion"}))
+def test_sums_that_round_otherwise_as_on_other_hardware_move_no_value_two_levels(
+    method, monkeypatch
+):
+    sources, _ = cases.exposure_pair(data.astronaut()[:256, 128:384])
+    fuser = make_fuser(method, device="cpu", **({"task": "exposure"} if method == "pmgi" else {}))
+    run_network, outputs = type(fuser).run_network, []
+
+    def with_other_rounding(self, stack):
+        outputs[:] = outputs or [run_network(self, stack)]
+        levels = random.uniform(-3e-4, 3e-4, outputs[0].shape)
+        return (outputs[0] + levels * np.ptp(outputs[0]) / 255).astype(np.float32)
+
+    random = np.random.default_rng(0)
+    monkeypatch.setattr(type(fuser), "run_network", with_other_rounding)
+
+    results = np.array([fusekit.fuse(sources, fuser) for _ in range(4)])
+
+    assert np.ptp(results, axis=0).max() <= 1
+
+
+@pytest.mark.usefixtures("mirror")
+@pytest.mark.parametrize("size", [(1, 1), (3, 14), (13, 12)])
+def test_ifcnns_exact_pixels_are_the_networks_up_to_the_border(size):
+    lumas = np.random.default_rng(0).integers(256, size=(3, *size), dtype=np.uint8)
+    fuser = make_fuser("ifcnn_mean", device="cpu")
+
+    exact = fuser.network().exact_pixels(lumas, *np.indices(size).reshape(2, -1))
+
+    np.testing.assert_allclose(exact, fuser.run_network(lumas[..., None]).reshape(-1, 3), atol=1e-5)
+
+
 def _small_tiles(tiles):
     return lambda images, radius, stride, _side: tiles(images, radius, stride, 64)
 

@@ -1,12 +1,15 @@
 """The network of Zhang et al."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fusekit.nn.convolution import Conv, MergedConvs, fold_batch_norm
 from fusekit.nn.tiling import map_tiles
@@ -56,3 +59,32 @@ class Network(nn.Module):
 
     def forward_in_tiles(self, stacks: Tensor) -> Tensor:
         return map_tiles(self, stacks, _RADIUS)
+
+    def exact_pixels(
+        self, lumas: NDArray[np.uint8], rows: NDArray[np.intp], columns: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        """Return the mean rule's output for K×H×W gray sources at some pixels, in float64: P×3."""
+        device = next(self.parameters()).device
+        device = torch.device("cpu") if device.type == "mps" else device  # It has no float64.
+        pixels = np.arange(len(rows))[:, None, None]
+        rows, columns = rows[:, None, None], columns[:, None, None]
+
+        def around(radius: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+            """Return the places around each pixel. Beyond the border, every layer repeats it."""
+            steps, (height, width) = np.arange(-radius, radius + 1), lumas.shape[1:]
+            return (rows + steps[:, None]).clip(0, height - 1), (columns + steps).clip(0, width - 1)
+
+        def through(layers: Iterable[Any], patches: Tensor) -> Tensor:
+            for layer in layers:
+                kernel, bias = (each.to(device, torch.float64) for each in layer.parameters())
+                patches = functional.leaky_relu(
+                    functional.conv2d(patches, kernel, bias), layer.slope
+                )
+                radius = patches.shape[-1] // 2
+                y, x = around(radius)
+                patches = patches[pixels, :, y - rows + radius, x - columns + radius].movedim(3, 1)
+            return patches
+
+        windows = torch.from_numpy(lumas[:, *around(_RADIUS)] / 255).to(device)
+        features = [through(self.encode_gray.in_turn, window[:, None]) for window in windows]
+        return through(self.decode, torch.stack(features).mean(dim=0)).flatten(1).cpu().numpy()
