@@ -11,7 +11,7 @@ from fusekit.harness.plan import Plan, make_plan
 from fusekit.harness.run import DEFAULT_TIMEOUT, Crew, execute
 from fusekit.threads import thread_count
 
-# Each worker holds its own copy of a network, and of a GPU's context. Threads use the other cores.
+# Unless a device is named, each worker imports torch to look for one. Threads use the other cores.
 _MOST_WORKERS_WITH_NETWORKS = 8
 
 
@@ -108,6 +108,6 @@ def _default_folder(plan: Plan) -> Path:
 
 
 def _default_workers(plan: Plan) -> int:
-    if any(fuser.options.get("device", "cpu") != "cpu" for fuser in plan.fusers.values()):
+    if any(fuser.options.get("device") == "auto" for fuser in plan.fusers.values()):
         return min(thread_count(), _MOST_WORKERS_WITH_NETWORKS)
     return thread_count()

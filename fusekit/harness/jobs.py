@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from fusekit.image.reading import read_image
 from fusekit.image.writing import write_image
 from fusekit.metric import Metric
 from fusekit.picture import Picture
-from fusekit.pipeline import apply_fuser
+from fusekit.pipeline import Fusion, apply_fuser
 from fusekit.suite import Suite
 
 _WARM_UP_SIDE = 64
@@ -66,48 +67,98 @@ class Job:
         return self.failed(f"The job cannot be sent to a worker. {describe_error(error)}")
 
 
+class Fused(NamedTuple):
+    """What a job's method made, and how long that took."""
+
+    fusion: Fusion
+    seconds: float
+
+
+class Unfused(NamedTuple):
+    """The sources of a job whose method has yet to run."""
+
+    images: list[Image]
+
+
+class MethodRunner:
+    """Fuses the sources of one run's jobs, and prepares each method before its first."""
+
+    def __init__(self) -> None:
+        self._unprepared: dict[str, Outcome | None] = {}
+
+    def __call__(self, job: Job, images: list[Image]) -> Fused | Outcome:
+        assert job.fuser
+        if job.method not in self._unprepared:
+            self._unprepared[job.method] = _prepare(job, job.fuser, images)
+        if failure := self._unprepared[job.method]:
+            return failure
+        try:
+            started = time.perf_counter()
+            fusion = apply_fuser(job.fuser, images)
+            return Fused(fusion, time.perf_counter() - started)
+        except FAULTS as error:
+            return job.failed(describe_error(error))
+
+
 class JobRunner:
     """Runs one run's jobs. It keeps the last scene, whose features then serve every method."""
 
     def __init__(self) -> None:
         self._scene: LoadedScene | None = None
-        self._unprepared: dict[str, Outcome | None] = {}
+        self._fuse = MethodRunner()
 
     def __call__(self, job: Job) -> Outcome:
+        sources = self.begin(job)
+        if isinstance(sources, Outcome):
+            return sources
+        fused = self._fuse(job, sources.images)
+        return fused if isinstance(fused, Outcome) else self.finish(job, fused)
+
+    def begin(self, job: Job) -> Unfused | Outcome:
+        """Load a job's sources. A job with no method to run is done at once."""
         try:
-            if self._scene is None or self._scene.name != job.scene.name:
-                self._scene = None  # Free it before the next is loaded.
-                self._scene = LoadedScene(job.scene, job.suite)
+            scene = self._load(job)
             if job.saves_sources and job.folder:
-                self._scene.save_sources(job.folder)
-            if job.fuser and job.method not in self._unprepared:
-                self._unprepared[job.method] = _prepare(job, job.fuser, self._scene)
-            return self._unprepared.get(job.method) or _run(job, self._scene)
+                scene.save_sources(job.folder)
+        except FAULTS as error:
+            return job.failed(describe_error(error))
+        return Unfused(scene.images) if job.fuser else self.finish(job, None)
+
+    def finish(self, job: Job, fused: Fused | None) -> Outcome:
+        """Save and score a job's image."""
+        try:
+            return _save_and_score(job, self._load(job), fused)
         except FAULTS as error:
             return job.failed(describe_error(error))
 
+    def _load(self, job: Job) -> LoadedScene:
+        if self._scene is None or self._scene.name != job.scene.name:
+            self._scene = None  # Free it before the next is loaded.
+            self._scene = LoadedScene(job.scene, job.suite)
+        return self._scene
 
-def _prepare(job: Job, fuser: Fuser, scene: LoadedScene) -> Outcome | None:
+
+def _prepare(job: Job, fuser: Fuser, images: list[Image]) -> Outcome | None:
     try:
         fuser.prepare()
     except FAULTS as error:
         return job.failed(describe_error(error), offline=isinstance(error, DownloadError))
     if is_built_in(type(fuser)):  # Another's may count on being called once for each scene.
-        _warm_up(fuser, scene)
+        _warm_up(fuser, images)
     return None
 
 
-def _warm_up(fuser: Fuser, scene: LoadedScene) -> None:
+def _warm_up(fuser: Fuser, images: list[Image]) -> None:
     """Fuse a corner of the scene, so that no time includes importing and compiling."""
     side = max(fuser.min_side, _WARM_UP_SIDE)
     with suppress(Exception):  # The job itself will report what is wrong.
-        apply_fuser(fuser, [image[:side, :side] for image in scene.images])
+        apply_fuser(fuser, [image[:side, :side] for image in images])
 
 
-def _run(job: Job, scene: LoadedScene) -> Outcome:
+def _save_and_score(job: Job, scene: LoadedScene, made: Fused | None) -> Outcome:
     record, focus_map = None, None
-    if job.fuser:
-        record, stored, focus_map = _fuse(job.fuser, scene)
+    if made:
+        record, stored, focus_map = _as_stored(made, scene)
     elif job.given:
         record, stored = _take(job.given, scene)
     else:
@@ -132,10 +183,8 @@ def _run(job: Job, scene: LoadedScene) -> Outcome:
     return Outcome(record, scores)
 
 
-def _fuse(fuser: Fuser, scene: LoadedScene) -> tuple[FusionRecord, Image, Image | None]:
-    started = time.perf_counter()
-    image, focus_map = apply_fuser(fuser, scene.images)
-    record = FusionRecord(time.perf_counter() - started)
+def _as_stored(fused: Fused, scene: LoadedScene) -> tuple[FusionRecord, Image, Image | None]:
+    record, (image, focus_map) = FusionRecord(fused.seconds), fused.fusion
     if focus_map is not None:
         focus_map = map_to_picture(focus_map, len(scene.images))
     return record, _storable(scene.files.to_file_scale(image)), focus_map

@@ -1,19 +1,18 @@
-"""Run jobs in worker processes, so that one that crashes or hangs takes no other with it."""
+"""Run jobs in worker processes, so that one that crashes or hangs takes no other with it.
 
-import math
-import multiprocessing
-import os
-import signal
-import threading
-import time
+Methods that use a GPU all run in one further process, since each process would take a context and
+a copy of every network there. The other workers read the sources for it, and score its results.
+"""
+
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import contextmanager, suppress
-from typing import TypeAlias
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from typing import NamedTuple, TypeAlias
 
-from fusekit.harness.jobs import Job, JobRunner
+from fusekit.harness.jobs import Fused, Job, JobRunner, MethodRunner, Unfused
 from fusekit.harness.records import Outcome
+from fusekit.harness.worker_process import WorkerProcess
+from fusekit.nn.fuser import uses_gpu
 from fusekit.threads import thread_count
 
 Watcher: TypeAlias = Callable[[dict[Job, float]], None]
@@ -22,6 +21,7 @@ Watcher: TypeAlias = Callable[[dict[Job, float]], None]
 Outcomes: TypeAlias = Generator[tuple[Job, Outcome], None, None]
 
 TICK_SECONDS = 0.5
+_MOST_GPU_THREADS = 4  # For the steps that a method takes on the host.
 
 
 def run_here(groups: Iterable[Sequence[Job]], watch: Watcher) -> Outcomes:
@@ -36,114 +36,86 @@ def run_in_workers(
     groups: Iterable[Sequence[Job]], watch: Watcher, workers: int, timeout: float
 ) -> Outcomes:
     """Yield outcomes as they come. A group, which is one scene's jobs, stays with one worker."""
-    waiting = iter(groups)
-    slots = [_Slot(threads=max(thread_count() // workers, 1)) for _ in range(workers)]
-
-    def feed(slot: _Slot) -> None:
-        slot.queue = slot.queue or deque(next(waiting, ()))
-        if slot.queue:
-            slot.start(slot.queue.popleft())
-        elif longest := max((other.queue for other in slots), key=len):
-            slot.start(longest.pop())
-
+    pool = _WorkerPool(groups, workers)
     try:
-        for slot in slots:
-            feed(slot)
-        while busy := {slot: slot.job for slot in slots if slot.job}:
-            watch({job: slot.seconds for slot, job in busy.items()})
-            wait([slot.future for slot in busy], TICK_SECONDS, FIRST_COMPLETED)
-            for slot, job in busy.items():
-                if outcome := slot.collect(job, timeout):
-                    yield job, outcome  # Stored first, so that a kill costs one job a worker.
-                    feed(slot)
+        yield from pool.outcomes(watch, timeout)
     finally:
-        for slot in slots:
-            slot.stop()
+        for worker in pool.processes:
+            worker.stop()
 
 
-class _Slot:
-    """One worker with a pool of its own: a crash breaks a pool and fails all that it holds."""
-
-    def __init__(self, threads: int) -> None:
-        self.queue: deque[Job] = deque()
-        self.job: Job | None = None
-        self.future: Future[Outcome] = Future()
-        self._threads = threads
-        self._pool: ProcessPoolExecutor | None = None
-        self._process: multiprocessing.process.BaseProcess | None = None
-        self._started = 0.0
-
-    @property
-    def seconds(self) -> float:
-        return max(time.monotonic() - self._started, 0)
-
-    def start(self, job: Job) -> None:
-        self.job, self._started = job, math.inf  # A worker's start-up is not the job's time.
-        if self._pool:
-            with suppress(BrokenExecutor):  # It was killed between two jobs.
-                self.future, self._started = self._pool.submit(_run_job, job), time.monotonic()
-                return
-            self.stop()
-        others = set(multiprocessing.active_children())
-        spawn = multiprocessing.get_context("spawn")  # torch does not survive a fork.
-        self._pool = ProcessPoolExecutor(1, spawn, _become_worker)
-        threads = str(self._threads)
-        with _environment(OMP_NUM_THREADS=threads, OPENCV_FOR_THREADS_NUM=threads):
-            booted = self._pool.submit(int)
-        booted.add_done_callback(lambda _: setattr(self, "_started", time.monotonic()))
-        self.future = self._pool.submit(_run_job, job)
-        self._process = next(iter(set(multiprocessing.active_children()) - others), None)
-
-    def collect(self, job: Job, timeout: float) -> Outcome | None:
-        """Return the job's outcome, or None while it may still finish."""
-        if not self.future.done() and self.seconds < timeout:
-            return None
-        self.job = None
-        if not self.future.done():
-            self.stop()
-            return job.timed_out(timeout)
-        try:
-            return self.future.result()
-        except BrokenExecutor:
-            self.stop()
-            return job.crashed()
-        except Exception as error:
-            return job.unsendable(error)
-
-    def stop(self) -> None:
-        if self._process:
-            self._process.kill()
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
-        self._pool = self._process = None
+class _GpuRequest(NamedTuple):
+    worker: WorkerProcess
+    job: Job
+    sources: Unfused
 
 
-@contextmanager
-def _environment(**variables: str) -> Iterator[None]:
-    """Set variables for a process that is being spawned: libraries read them as they load."""
-    before = {name: os.environ[name] for name in variables if name in os.environ}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in variables:
-            del os.environ[name]
-        os.environ.update(before)
+class _WorkerPool:
+    def __init__(self, groups: Iterable[Sequence[Job]], workers: int) -> None:
+        threads = max(thread_count() // workers, 1)
+        self._groups = iter(groups)
+        self._queues = {WorkerProcess(threads): deque[Job]() for _ in range(workers)}
+        self._gpu = WorkerProcess(min(thread_count(), _MOST_GPU_THREADS))
+        self._requests: deque[_GpuRequest] = deque()  # The first is being fused.
+        self.processes = [self._gpu, *self._queues]
+
+    def outcomes(self, watch: Watcher, timeout: float) -> Outcomes:
+        for worker in self._queues:
+            self._feed(worker)
+        while busy := {worker: worker.job for worker in self.processes if worker.job}:
+            watch({job: worker.seconds for worker, job in busy.items()})
+            wait([worker.future for worker in busy], TICK_SECONDS, FIRST_COMPLETED)
+            for worker, job in busy.items():
+                result = worker.collect(job, timeout)
+                if result and worker is self._gpu:
+                    worker = self._requests.popleft().worker
+                    if isinstance(result, Outcome) and _spoils_the_context(result):
+                        self._gpu.stop()
+                elif isinstance(result, Unfused):
+                    self._requests.append(_GpuRequest(worker, job, result))
+                self._feed_gpu()
+                if isinstance(result, Fused):
+                    worker.start(_finish, job, result)
+                elif isinstance(result, Outcome):
+                    yield job, result  # Stored first, so that a kill costs one job a worker.
+                    self._feed(worker)
+
+    def _feed(self, worker: WorkerProcess) -> None:
+        step = _run if len(self._queues) == 1 else _run_up_to_the_gpu
+        queue = self._queues[worker]
+        if not queue:
+            queue.extend(next(self._groups, ()))
+        if queue:
+            worker.start(step, queue.popleft())
+        elif longest := max(self._queues.values(), key=len):
+            worker.start(step, longest.pop())
+
+    def _feed_gpu(self) -> None:
+        if self._requests and not self._gpu.job:
+            _, job, sources = self._requests[0]
+            self._gpu.start(_fuse, job, sources)
 
 
-def _become_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+def _spoils_the_context(outcome: Outcome) -> bool:
+    """Tell a fault in a kernel, after which every CUDA call of that process fails."""
+    return bool(outcome.fusion and "CUDA error" in outcome.fusion.error)
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+# What follows runs in the workers.
+_job_runner, _method_runner = JobRunner(), MethodRunner()
 
 
-_runner = JobRunner()
+def _run(job: Job) -> Outcome:
+    return _job_runner(job)
 
 
-def _run_job(job: Job) -> Outcome:
-    return _runner(job)
+def _run_up_to_the_gpu(job: Job) -> Unfused | Outcome:
+    return _job_runner.begin(job) if job.fuser and uses_gpu(job.fuser) else _job_runner(job)
+
+
+def _fuse(job: Job, sources: Unfused) -> Fused | Outcome:
+    return _method_runner(job, sources.images)
+
+
+def _finish(job: Job, fused: Fused) -> Outcome:
+    return _job_runner.finish(job, fused)

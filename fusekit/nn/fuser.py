@@ -60,11 +60,19 @@ class TorchFuser(Fuser):
         from fusekit.nn.device import as_tensor, inference, resolve_device
 
         network, device = self.network(), resolve_device(self.device)
-        if stack.dtype == "float64":  # No network takes it, and MPS cannot even hold it.
-            stack = stack.astype("float32")
         with inference(device, self.precision):
             fused = self.infer(network, as_tensor(stack, device).permute(0, 3, 1, 2))
             return fused.permute(1, 2, 0).float().cpu().numpy()
+
+
+def uses_gpu(fuser: Fuser) -> bool:
+    """Tell this from a method's ``device`` option. Only ``auto`` takes importing torch."""
+    device = fuser.options.get("device")
+    if device == "auto" and isinstance(fuser, TorchFuser):
+        from fusekit.nn.device import resolve_device
+
+        device = resolve_device("auto")
+    return str(device).startswith(("cuda", "mps"))
 
 
 @lru_cache(maxsize=16)

@@ -40,8 +40,9 @@ def run_words(brackets, out, *methods):
     ("how", "timeout", "cause"),
     [("raise", 300, "out of cheese"), ("crash", 300, "crashed"), ("hang", 12, "time limit")],
 )
-def test_a_bad_job_is_reported_and_the_others_finish(how, timeout, cause, brackets, out):
-    words = run_words(brackets, out, f"trouble:how={how}", "mean")
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_bad_job_is_reported_and_the_others_finish(how, timeout, cause, device, brackets, out):
+    words = [*run_words(brackets, out, f"trouble:how={how}", "mean"), "--device", device]
     fusekit.run("mean", brackets, metrics=["sd"])  # Compiles the metric outside the time limit.
 
     _, errors, status = finish(*words, "--workers", 2, "--timeout", timeout)
@@ -57,6 +58,31 @@ def test_a_bad_job_is_reported_and_the_others_finish(how, timeout, cause, bracke
 
     assert status == 0
     assert "1 job(s) remain" in errors
+
+
+@pytest.mark.parametrize(("device", "processes"), [("cpu", 3), ("cuda", 1)])
+def test_methods_on_a_gpu_share_one_process_and_score_the_same(device, processes, brackets, out):
+    log = brackets.with_name("log")
+    words = run_words(brackets, out, f"trouble:log={log}")
+
+    *_, status = finish(*words, "--device", device, "--workers", 3)
+
+    assert status == 0
+    assert len(set(log.read_text().split())) == processes
+    alone = fusekit.run(lambda stack: stack.mean(axis=0), brackets, metrics=["sd"])
+    np.testing.assert_array_equal(fusekit.Results.load(out).scores.numbers, alone.scores.numbers)
+    assert len(list(out.glob("sources/*"))) == len(list(out.glob("fused/*/*.png"))) == 3
+
+
+def test_a_fault_in_a_kernel_gives_the_next_job_a_new_process(out, tmp_path):
+    for scene, frame in np.ndindex(3, 2):
+        save(tmp_path / "gray" / f"scene{scene}" / f"{frame}.png", np.eye(9, dtype=np.uint8))
+    words = run_words(tmp_path / "gray", out, f"trouble:how=kernel,log={tmp_path / 'log'}")
+
+    _, errors, _ = finish(*words, "--device", "cuda", "--workers", 2)
+
+    assert "device-side assert" in errors
+    assert len(set((tmp_path / "log").read_text().split())) == 3
 
 
 def test_a_killed_run_takes_its_workers_along_and_resumes(brackets, out, tmp_path):

@@ -16,6 +16,7 @@ class Trouble(Fuser):
     name = "trouble"
     how: str = "never"
     log: str = ""
+    device: str = "auto"
 
     def fuse(self, stack):
         if self.log:
@@ -24,6 +25,8 @@ class Trouble(Fuser):
         if stack.shape[3] == 1 and not os.environ.get("BEHAVE"):
             if self.how == "raise":
                 raise RuntimeError("out of cheese")
+            if self.how == "kernel":
+                raise RuntimeError("CUDA error: device-side assert triggered")
             if self.how == "crash":
                 os.kill(os.getpid(), signal.SIGKILL)
             if self.how == "hang":
