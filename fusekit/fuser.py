@@ -45,6 +45,9 @@ class Fuser(ABC):
         The stack's dtype. Floats lie in 0..1. With None, it is the deepest of the sources'.
     min_side
         The core refuses images that are narrower or lower than this.
+    working_bytes
+        The memory that the method takes for each pixel of each source, where that is more than
+        twice the stack. ``fuse`` refuses files that would not fit.
     licence
         The terms of a method whose weights are not this project's, for ``fusekit list``.
     downloads
@@ -57,6 +60,7 @@ class Fuser(ABC):
     luma_only: ClassVar[bool] = False
     samples: ClassVar[type[np.number[Any]] | None] = np.float32
     min_side: ClassVar[int] = 1
+    working_bytes: ClassVar[int] = 0
     licence: ClassVar[str] = ""
     downloads: ClassVar[bool] = False
 

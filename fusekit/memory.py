@@ -23,7 +23,8 @@ def require_memory(headers: Headers, fuser: Fuser | None) -> None:
     if fuser and not streams(fuser):
         sample_bytes = np.dtype(fuser.samples or headers.dtype).itemsize
         # The stack, and as much again for the method to work in.
-        needed += 2 * len(headers) * height * width * channels * sample_bytes
+        pixel_bytes = max(2 * channels * sample_bytes, fuser.working_bytes)
+        needed += len(headers) * height * width * pixel_bytes
         advice = f"{fuser.name} holds all the frames at once, and the default methods do not."
     if needed > (free := free_memory()):
         raise InputError(

@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -34,6 +35,10 @@ def place(network: Network, device: torch.device) -> Network:
 
 def as_tensor(array: NDArray[Any], device: torch.device) -> torch.Tensor:
     """Share a read-only array's memory with a tensor that nobody will write to."""
+    if array.dtype == np.float64:  # No network takes it, and MPS cannot even hold it.
+        array = array.astype(np.float32)
+    if min(array.strides, default=0) < 0:  # As in a flipped view, which torch refuses.
+        array = array.copy()
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return torch.from_numpy(array).to(device)
 
@@ -48,7 +53,22 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
 def inference(device: torch.device, precision: Precision = "float32") -> Iterator[None]:
     """Run without gradients, in the precision named and no lower."""
     keep_freed_memory()
-    with torch.inference_mode(), autocast(device, precision), ExitStack() as settings:
-        if device.type == "cuda":  # cuDNN would keep only 10 bits of a float32's mantissa.
-            settings.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+    with torch.inference_mode(), autocast(device, precision), _whole_mantissas():
+        yield
+
+
+@contextmanager
+def _whole_mantissas() -> Iterator[None]:
+    """Turn off TF32, which keeps 10 bits of a float32's 23, and is cuDNN's default."""
+    backends: Any = torch.backends
+    if hasattr(backends, "fp32_precision"):  # From torch 2.9. The older setting may then raise.
+        setting, whole = "fp32_precision", cast(object, "ieee")
+        owners = [backends.cuda.matmul, backends.cudnn.conv]
+    else:
+        setting, whole = "allow_tf32", False
+        owners = [backends.cuda.matmul, backends.cudnn]
+    with ExitStack() as restore:
+        for owner in owners:
+            restore.callback(setattr, owner, setting, getattr(owner, setting))
+            setattr(owner, setting, whole)
         yield

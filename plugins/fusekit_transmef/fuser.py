@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.errors import InputError
-from fusekit.fuser import Task
+from fusekit.errors import InputError, PluginError
+from fusekit.fuser import Stack, Task
+from fusekit.image.arrays import Image
 from fusekit.nn.fuser import TorchFuser
+from fusekit.pipeline import require_fusable
+from fusekit.spans import spans
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from fusekit_transmef.network import Network
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("compact.safetensors")
+_FLAT = 1e-6  # Rounding can move the luma of one colour this far.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +47,8 @@ class TransMEF(TorchFuser):
 
     name: ClassVar[str] = "transmef"
     tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
-    luma_only: ClassVar[bool] = True
+    samples: ClassVar[None] = None
+    working_bytes: ClassVar[int] = 24
     weights: Path | None = None
     stretch: bool = True
 
@@ -52,27 +58,65 @@ class TransMEF(TorchFuser):
         return load_network(self.weights or SHIPPED_WEIGHTS)
 
     def infer(self, network: Network, stack: Tensor) -> Tensor:
-        return self._fuse_planes(network, stack.transpose(0, 1))[0]
+        return self._fuse_lumas(network, stack.transpose(0, 1))
+
+    def fuse(self, stack: Stack) -> Image:
+        return self._run(stack[None])[0]
 
     def fuse_batch(self, stacks: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """Fuse many gray scenes of one size at once, which keeps a GPU busy: N×K×H×W to N×H×W."""
-        from fusekit.nn.device import as_tensor, inference, resolve_device
+        """Fuse many scenes of one size at once, which keeps a GPU busy.
 
-        if stacks.ndim != 4 or stacks.dtype != np.uint8 or not stacks.size:
-            raise InputError(f"A batch is N×K×H×W uint8, not {stacks.shape} {stacks.dtype}.")
-        network, device = cast("Network", self.network()), resolve_device(self.device)
-        with inference(device, self.precision):
-            fused = self._fuse_planes(
-                network, as_tensor(np.ascontiguousarray(stacks), device) / 255
+        Parameters
+        ----------
+        stacks
+            N scenes of K sources each: N×K×H×W for gray, or N×K×H×W×3 for RGB.
+
+        Returns
+        -------
+        numpy.ndarray
+            N×H×W or N×H×W×3.
+        """
+        is_batch = stacks.ndim >= 4 and stacks.shape[4:] in ((), (3,)) and stacks.size
+        if not is_batch or stacks.dtype != np.uint8:
+            raise InputError(
+                f"A batch is N×K×H×W or N×K×H×W×3 uint8, not {stacks.shape} {stacks.dtype}."
             )
-            return fused[:, 0].mul_(255).add_(0.5).clamp_(0, 255).byte().cpu().numpy()
+        require_fusable(stacks.shape[1], stacks.shape[2:], self)
+        return self._run(stacks) if stacks.ndim == 5 else self._run(stacks[..., None])[..., 0]
 
-    def _fuse_planes(self, network: Network, stacks: Tensor) -> Tensor:
-        fused = network.fuse(stacks).float()
+    def _run(self, stacks: Stack) -> Image:
+        """Fuse N×K×H×W×C sources. Only they and the result travel between host and device."""
+        from fusekit.nn.device import as_tensor, inference, resolve_device
+        from fusekit.nn.replay import replayed
+        from fusekit.nn.tiling import batch_size
+
+        network, device = cast("Network", self.network()), resolve_device(self.device)
+        results = []
+        with inference(device):
+            for batch in spans(len(stacks), batch_size(device, prod(stacks.shape[1:4]))):
+                sources = as_tensor(stacks[batch], device)
+                images, is_finite = replayed(self._fuse_scenes, network, sources)
+                if not is_finite:
+                    raise PluginError(f"{self.name} returned NaN or infinite values.")
+                results.append(images.cpu().numpy())
+        return results[0] if len(results) == 1 else np.concatenate(results)
+
+    def _fuse_scenes(self, network: Network, stacks: Tensor) -> tuple[Tensor, Tensor]:
+        from fusekit.nn.color import colorize, luma
+        from fusekit.nn.device import autocast
+
+        lumas = luma(stacks)
+        with autocast(stacks.device, self.precision):
+            fused = self._fuse_lumas(network, lumas)
+        return colorize(fused, stacks), fused.sum().isfinite()
+
+    def _fuse_lumas(self, network: Network, lumas: Tensor) -> Tensor:
+        """Fuse N×K×H×W planes into N×H×W."""
+        fused = network.fuse(lumas)[:, 0].float()
         if self.stretch:
-            fused -= fused.amin(dim=(2, 3), keepdim=True)
-            fused /= fused.amax(dim=(2, 3), keepdim=True).clamp_min(1e-12)
+            fused -= fused.amin(dim=(1, 2), keepdim=True)
+            fused /= fused.amax(dim=(1, 2), keepdim=True).clamp_min(1e-12)
         # Of flat sources, the stretch would make a picture out of the network's noise.
-        corners = stacks[..., :1, :1]
-        varies = (stacks != corners).flatten(1).any(dim=1).view(-1, 1, 1, 1)
-        return fused.where(varies, corners.mean(dim=1, keepdim=True))
+        darkest, brightest = lumas.amin(dim=(2, 3)), lumas.amax(dim=(2, 3))
+        varies = (brightest - darkest).amax(dim=1) > _FLAT
+        return fused.where(varies[:, None, None], darkest.mean(dim=1)[:, None, None])

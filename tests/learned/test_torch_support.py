@@ -1,5 +1,8 @@
 """The faster layers and the tiling of `fusekit.nn`, beside torch's own results."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch import nn
@@ -92,3 +95,22 @@ def test_a_checkpoint_may_hold_only_the_types_that_its_reader_names(tmp_path):
     assert load_checkpoint(tmp_path / "saved.pt", also=[range]) == {"steps": range(3)}
     with pytest.raises(InputError, match="never loaded"):
         load_checkpoint(tmp_path / "saved.pt")
+
+
+@pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="needs torch 2.9")
+@pytest.mark.parametrize(
+    "setting", ["backends.fp32_precision = 'ieee'", "set_float32_matmul_precision('high')"]
+)
+def test_inference_turns_tf32_off_and_then_restores_the_users_setting(setting):
+    program = f"""
+import torch
+from fusekit.nn.device import inference
+
+torch.{setting}
+owners = torch.backends.cuda.matmul, torch.backends.cudnn.conv
+before = [owner.fp32_precision for owner in owners]
+with inference(torch.device("cuda")):
+    assert [owner.fp32_precision for owner in owners] == ["ieee", "ieee"]
+assert [owner.fp32_precision for owner in owners] == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -6,9 +6,12 @@ import torch
 from skimage import data
 
 import fusekit
-from cases import exposure_pair
-from fusekit.nn.weights import load_weights
+from cases import exposure_pair, exposure_triple
+from fusekit.image.arrays import convert
+from fusekit.image.color import colorize, luma
+from fusekit.nn.weights import load_weights, save_weights
 from fusekit_datasets.suites import gray_256
+from fusekit_transmef.checkpoints import load_network
 from fusekit_transmef.fuser import SHIPPED_WEIGHTS, TransMEF
 from fusekit_transmef.recipe import PRESETS
 from plain_damage import repair_db
@@ -27,7 +30,7 @@ def test_damage_to_unseen_photographs_is_repaired(kind, least_db):
 
 
 def test_they_are_small_and_come_from_the_compact_preset():
-    recipe = load_weights(SHIPPED_WEIGHTS, "transmef")[1]["recipe"]
+    recipe = _shipped_header()["recipe"]
     del recipe["data"]
 
     assert SHIPPED_WEIGHTS.stat().st_size < 6e6
@@ -53,14 +56,47 @@ def test_the_stretch_spans_the_range_and_can_be_turned_off():
     assert np.abs(plain.astype(int) - mean).mean() < 1
 
 
-def test_a_batch_gives_what_each_of_its_scenes_gives_alone():
-    scenes = [exposure_pair(data.camera()[top : top + 70, :90])[0] for top in (100, 300)]
-    stacks = np.array([*scenes, np.full((2, 70, 90), 77, np.uint8)])
+@pytest.mark.parametrize("photo", [data.camera, data.astronaut])
+def test_a_batch_gives_what_each_of_its_scenes_gives_alone(photo):
+    scenes = [exposure_pair(photo()[top : top + 70, :90])[0] for top in range(0, 400, 50)]
+    stacks = np.array([*scenes, np.full_like(scenes[0], 77)])[:, :, ::-1]
 
     fused = TransMEF().fuse_batch(stacks)
 
     alone = [fusekit.fuse(list(stack), "transmef") for stack in stacks]
     assert np.abs(fused.astype(int) - alone).max() <= 1
+    assert (fused[-1] == 77).all()
+
+
+@pytest.mark.parametrize("shape", [(2, 8, 8), (1, 2, 8, 8, 4), (0, 2, 8, 8), (1, 1, 8, 8)])
+def test_a_batch_of_another_shape_is_refused(shape):
+    with pytest.raises(fusekit.InputError):
+        TransMEF().fuse_batch(np.zeros(shape, np.uint8))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32, np.float64])
+def test_the_colour_made_on_the_device_is_that_of_the_cores_rule(dtype):
+    sources = [convert(image, dtype) for image in exposure_triple(data.coffee()[:300, :140])[0]]
+
+    fused = fusekit.fuse(sources, "transmef")
+
+    expected = colorize(fusekit.fuse(list(map(luma, sources)), "transmef"), sources, np.float32)
+    assert fused.dtype == dtype
+    tolerance = 0.51 / 255 if dtype == np.uint8 else 1e-4
+    np.testing.assert_allclose(convert(fused, np.float32), expected, atol=tolerance)
+
+
+def test_weights_that_give_nan_fail_and_make_no_black_picture(tmp_path):
+    network = load_network(SHIPPED_WEIGHTS)
+    torch.nn.init.constant_(network.output.bias, torch.nan)
+    save_weights(path := tmp_path / "nan.safetensors", network, "transmef", _shipped_header())
+
+    with pytest.raises(fusekit.FusekitError, match="NaN"):
+        fusekit.fuse(exposure_pair(data.camera()[:40, :40])[0], "transmef", weights=path)
+
+
+def _shipped_header():
+    return load_weights(SHIPPED_WEIGHTS, "transmef")[1]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
