@@ -18,7 +18,6 @@ from skimage import data
 
 import fusekit
 from bench import least_times, report, start_clock
-from fusekit.fuser import Task
 from fusekit.image.arrays import Image
 from fusekit_classic import exposure, focus, general
 
@@ -31,7 +30,7 @@ class Job(NamedTuple):
     """A method on a stack, and its target: a multiple of OpenCV's time, or else seconds."""
 
     method: str
-    task: Task
+    task: str
     frames: int
     size: tuple[int, int]
     most_of_opencv: float | None = None

@@ -21,10 +21,10 @@ from skimage import data
 
 from bench import Cost, command_cost, report, report_missing
 from fusekit import InputError
-from fusekit.image.alignment import Alignment
+from fusekit.fusion.corrections.alignment import Alignment
+from fusekit.fusion.corrections.registration import Matrix, moved
+from fusekit.fusion.loading import load_sources
 from fusekit.image.arrays import Image
-from fusekit.image.registration import Matrix, moved
-from fusekit.image.sources import load_sources
 
 BOARD = "PetteriAimonen/focus-stack/d8532c82b33ed2123c655c4d2482db55e2e0fc9e/examples/pcb"
 MEFB = "xingchenzhang/MEFB/9e185bf88de280b12a2d9a2ff12d66e40bc1ff91/input"

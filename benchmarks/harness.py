@@ -25,10 +25,10 @@ from PIL import Image
 import fusekit
 from bench import report, report_missing
 from fusekit.errors import DownloadError
+from fusekit.fusion.apply import apply_fuser
+from fusekit.fusion.loading import load_sources
 from fusekit.harness.plan import make_plan
-from fusekit.image.sources import load_sources
-from fusekit.pipeline import apply_fuser
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 
 Row = tuple[str, str, str]
 
@@ -66,7 +66,7 @@ def run(out: Path, *words: object) -> Usage:
 
 def bare_loop(limit: int) -> None:
     """Read, fuse and score as ``--method all`` does, in one process that saves nothing."""
-    plan = make_plan("all", DATASET, None, (), None, limit, None, {})
+    plan = make_plan("all", DATASET, limit=limit)
     for scene in plan.scenes:
         images = load_sources(scene.sources).images
         sources = [fusekit.Picture(image, "source") for image in images]

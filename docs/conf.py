@@ -8,7 +8,7 @@ import jinja2
 from sphinx.application import Sphinx
 
 from fusekit.cli import main
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 
 project = "fusekit"
 release = metadata.version("fusekit-imaging")

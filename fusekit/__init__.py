@@ -1,10 +1,9 @@
 """Fuse multi-exposure and multi-focus images, score the results and compare methods."""
 
-from fusekit.api import fuse
 from fusekit.dataset import Dataset, Scene
 from fusekit.errors import FusekitError, InputError
 from fusekit.fuser import FocusMapFuser, Fuser, Stack, StreamingFuser, StreamingMapFuser
-from fusekit.harness.results import Results
+from fusekit.fusion.fuse import fuse
 from fusekit.harness.run import run
 from fusekit.hookspecs import hookimpl
 from fusekit.image.arrays import Image
@@ -12,7 +11,9 @@ from fusekit.metric import Metric
 from fusekit.picture import Picture
 from fusekit.regression.compare import compare
 from fusekit.regression.comparison import Comparison
+from fusekit.results.results import Results
 from fusekit.suite import PublishedTable, Suite
+from fusekit.task import Task
 
 __all__ = [
     "Comparison",
@@ -31,6 +32,7 @@ __all__ = [
     "StreamingFuser",
     "StreamingMapFuser",
     "Suite",
+    "Task",
     "compare",
     "fuse",
     "hookimpl",

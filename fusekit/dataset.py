@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from fusekit.fuser import Task
 from fusekit.image.arrays import Image
 
 ImageSource: TypeAlias = Path | Image
@@ -24,6 +23,10 @@ class Scene:
     focus_map
         Which source is sharp where: a picture that runs from white for the first source to black
         for the last, or a labelme file.
+
+    Examples
+    --------
+    >>> hall = Scene("hall", [Path("dark.png"), Path("bright.png")], truth=Path("ideal.png"))
     """
 
     name: str
@@ -43,10 +46,19 @@ class Dataset(ABC):
         None where the data set cannot tell, as for a user's folder.
     summary
         One line for ``fusekit list``.
+
+    Examples
+    --------
+    >>> class Ramps(Dataset):
+    ...     name, task = "ramps", "exposure"
+    ...     def scenes(self, limit=None):
+    ...         return [Scene("ramp", [np.eye(8) / 4, np.eye(8)])]
+    >>> list(fusekit.run("mean", Ramps(), metrics=["sd"]).scenes)
+    ['ramp']
     """
 
     name: str
-    task: Task | None = None
+    task: str | None = None
     summary: str = ""
 
     @abstractmethod

@@ -2,11 +2,20 @@
 
 
 class FusekitError(Exception):
-    """Root of every error that comes with a message for the user."""
+    """Root of every error that comes with a message for the user.
+
+    >>> issubclass(DownloadError, FusekitError)
+    True
+    """
 
 
 class InputError(FusekitError, ValueError):
-    """An image, option or name cannot be used as given."""
+    """An image, option or name cannot be used as given.
+
+    >>> fusekit.fuse([np.eye(8)], "mean")
+    Traceback (most recent call last):
+    fusekit.errors.InputError: Fusion needs at least two images, but got 1.
+    """
 
 
 class NotApplicableError(InputError):

@@ -1,26 +1,19 @@
 """The Fuser interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fusekit.image.arrays import Image
 from fusekit.options import coerce_options, option_hints
-
-Task: TypeAlias = Literal["exposure", "focus"]
-TASKS: tuple[Task, ...] = get_args(Task)
-
-Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
+from fusekit.typing import FocusMap
 
 Stack: TypeAlias = NDArray[Any]
 """The sources as one read-only, contiguous K×H×W×C array. C is 1 for gray and 3 for RGB."""
-
-FocusMap: TypeAlias = NDArray[Any]
-"""H×W integers: at each pixel, the index of the source that is sharp there."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +28,7 @@ class Fuser(ABC):
     name
         What users pass as ``--method``.
     tasks
-        The tasks that the method suits.
+        The names of the tasks that the method suits.
     sources
         With ``"pair"``, `fuse` always gets two sources, and the core fuses a longer stack in
         sequence: the first two, that result with the third, and so on.
@@ -52,10 +45,19 @@ class Fuser(ABC):
         The terms of a method whose weights are not this project's, for ``fusekit list``.
     downloads
         Whether the method fetches files on first use.
+
+    Examples
+    --------
+    >>> class Brightest(Fuser):
+    ...     name = "brightest"
+    ...     def fuse(self, stack):
+    ...         return stack.max(axis=0)
+    >>> fusekit.fuse(np.uint8([[[1, 9]], [[5, 2]]])[..., None], Brightest).tolist()
+    [[5, 9]]
     """
 
     name: ClassVar[str]
-    tasks: ClassVar[tuple[Task, ...]] = TASKS
+    tasks: ClassVar[tuple[str, ...]] = ("exposure", "focus")
     sources: ClassVar[Literal["any", "pair"]] = "any"
     luma_only: ClassVar[bool] = False
     samples: ClassVar[type[np.number[Any]] | None] = np.float32
@@ -84,9 +86,14 @@ class Fuser(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class FocusMapFuser(Fuser):
-    """A method that decides which source is sharp at each pixel, and can show its decision."""
+    """A method that decides which source is sharp at each pixel, and can show its decision.
 
-    tasks: ClassVar[tuple[Task, ...]] = ("focus",)
+    >>> class First(FocusMapFuser):
+    ...     def fuse_and_map(self, stack):
+    ...         return stack[0], np.zeros(stack.shape[1:3], int)
+    """
+
+    tasks: ClassVar[tuple[str, ...]] = ("focus",)
 
     @abstractmethod
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
@@ -101,6 +108,10 @@ class StreamingFuser(Fuser):
     """A method that looks at one source at a time, so that a stack of files may be of any length.
 
     A method whose `sources` is ``"pair"`` streams as it is.
+
+    >>> class Average(StreamingFuser):
+    ...     def fuse_frames(self, frames):
+    ...         return sum(frames) / len(frames)
     """
 
     @abstractmethod
@@ -118,7 +129,12 @@ class StreamingFuser(Fuser):
 
 @dataclass(frozen=True, kw_only=True)
 class StreamingMapFuser(FocusMapFuser, StreamingFuser):
-    """A method that streams, and can show its decision."""
+    """A method that streams, and can show its decision.
+
+    >>> class Last(StreamingMapFuser):
+    ...     def fuse_frames_and_map(self, frames):
+    ...         return frames[-1], np.full(frames[-1].shape[:2], len(frames) - 1)
+    """
 
     @abstractmethod
     def fuse_frames_and_map(self, frames: Sequence[Image] | Stack) -> tuple[Image, FocusMap]:
@@ -129,17 +145,3 @@ class StreamingMapFuser(FocusMapFuser, StreamingFuser):
 
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
         return self.fuse_frames_and_map(stack)
-
-
-@dataclass(frozen=True, kw_only=True)
-class FunctionFuser(Fuser):
-    """A plain function of a `Stack`, standing in for `Fuser.fuse`."""
-
-    function: Callable[[Stack], Image]
-
-    @property
-    def name(self) -> str:  # type: ignore[override]
-        return getattr(self.function, "__name__", type(self.function).__name__)
-
-    def fuse(self, stack: Stack) -> Image:
-        return self.function(stack)

@@ -1,4 +1,4 @@
-"""The hooks through which every method, metric, data set, suite and command arrives.
+"""The hooks through which every task, method, metric, data set, suite and command arrives.
 
 A plugin is a module named by an entry point in the ``fusekit`` group. It implements any of these
 functions under `hookimpl`. Every command imports it, so it must import nothing heavy at the top.
@@ -21,9 +21,15 @@ if TYPE_CHECKING:
     from fusekit.fuser import Fuser
     from fusekit.metric import Metric
     from fusekit.suite import Suite
+    from fusekit.task import Task
 
 hookspec = pluggy.HookspecMarker("fusekit")
 hookimpl = pluggy.HookimplMarker("fusekit")
+
+
+@hookspec
+def register_tasks() -> Iterable[Task]:
+    """Return kinds of fusion."""
 
 
 @hookspec

@@ -21,6 +21,9 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     that raises instead would stop loops from being vectorised.
 
     The cache misses edits in other files, so keep a kernel beside the kernels that it calls.
+
+    >>> kernel(lambda x: 2 * x)(21)
+    42
     """
     if function is None:
         return partial(kernel, **options)

@@ -76,6 +76,12 @@ class Metric:
         Who defined it.
     prefers_gray
         Whether the "channels" rule scores gray instead, because the definition says so.
+
+    Examples
+    --------
+    >>> area = Metric(name="area", formula=lambda fused, _: fused.pixels.size, better="lower")
+    >>> area.score(picture := Picture(np.eye(2), "fused"), [picture, picture])
+    4.0
     """
 
     name: str

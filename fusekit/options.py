@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, fields
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin, get_type_hints
@@ -68,7 +68,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
     return name.strip(), options
 
 
-@cache
+@lru_cache(maxsize=256)  # Not for ever: each function that is passed as a method gets a class.
 def option_hints(owner: type) -> dict[str, Any]:
     hints = get_type_hints(owner, include_extras=True)
     return {field.name: hints[field.name] for field in fields(owner) if field.init}
@@ -82,8 +82,11 @@ def require_known_options(owner: type, name: str, given: Iterable[str]) -> None:
 
 
 def required_options(owner: type) -> list[str]:
-    needed = (each for each in fields(owner) if each.default is MISSING is each.default_factory)
-    return [each.name for each in needed if each.init]
+    return [
+        each.name
+        for each in fields(owner)
+        if each.init and each.default is MISSING and each.default_factory is MISSING
+    ]
 
 
 def coerce_options(instance: Any, name: str) -> None:
@@ -94,6 +97,14 @@ def coerce_options(instance: Any, name: str) -> None:
             object.__setattr__(instance, key, _coerce(given, hint))
         except (TypeError, ValueError):
             raise InputError(f"{name}: {key} must be {describe(hint)}, not {given!r}.") from None
+
+
+def admits(hint: Any, value: Any) -> bool:
+    try:
+        _coerce(value, hint)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def describe(hint: Any) -> str:

@@ -37,6 +37,11 @@ class Picture:
         uint8 array is not copied, so leave it unchanged while the picture is in use.
     label
         What error messages call it.
+
+    Examples
+    --------
+    >>> Picture(np.array([[0, 0.5]]), "fused").pixels.tolist()
+    [[0, 128]]
     """
 
     def __init__(self, image: ArrayLike, label: str) -> None:

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusekit.errors import InputError
-from fusekit.fuser import FocusMap
 from fusekit.image.arrays import Image, as_image, convert, deepest, require_same_size
+from fusekit.typing import FocusMap, Plane
 
-Plane = NDArray[np.float32]
 Spread = NDArray[np.float64]
 Blur = Literal["disc", "gaussian"]
 Seed = int | np.random.Generator
@@ -46,7 +45,11 @@ class FocusStack(NamedTuple):
 def bracket(
     image: Image, stops: Sequence[float] = (-2, 2), *, noise: float = 0, seed: Seed = 0
 ) -> list[Image]:
-    """Re-expose an sRGB image by each number of stops, with clipping and Gaussian noise."""
+    """Re-expose an sRGB image by each number of stops, with clipping and Gaussian noise.
+
+    >>> [frame.item() for frame in bracket(np.uint8([[128]]), stops=(-1, 0, 3))]
+    [92, 128, 255]
+    """
     image, random = as_image(image, "the image"), np.random.default_rng(seed)
     light = to_light(convert(image, np.float32))
     return [convert(_noisy(to_srgb(light * 2**ev), noise, random), image.dtype) for ev in stops]
@@ -80,6 +83,12 @@ def focus_stack(
     ----------
     H. Ma, Q. Liao, J. Zhang, S. Liu, J.-H. Xue, "An α-matte boundary defocus model-based cascaded
     network for multi-focus image fusion", IEEE Transactions on Image Processing 29, 2020.
+
+    Examples
+    --------
+    >>> near = Layer(np.ones((32, 32)), depth=0, matte=random_matte((32, 32)))
+    >>> len(focus_stack([near, Layer(np.eye(32), depth=3)]).sources)
+    2
     """
     if blur not in ("disc", "gaussian"):
         raise InputError(f"blur must be 'disc' or 'gaussian', not {blur!r}.")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from fusekit.fuser import Task
 from fusekit.image.arrays import Image
 from fusekit.picture import Color
 
@@ -24,6 +23,11 @@ class PublishedTable:
         The name of the method here that stands for a row.
     note
         What a reader must know to compare them.
+
+    Examples
+    --------
+    >>> rows = {"Ours": [0.71]}
+    >>> _ = PublishedTable(source="Table 1", dataset="mefb", scenes=100, metrics=["qy"], rows=rows)
     """
 
     source: str
@@ -37,7 +41,7 @@ class PublishedTable:
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
-    """A named way to evaluate. The suite named after a task is that task's default.
+    """A named way to evaluate.
 
     Attributes
     ----------
@@ -49,11 +53,16 @@ class Suite:
         Applied to every source, and to the ground truth, before fusion.
     published
         What papers measured in this way.
+
+    Examples
+    --------
+    >>> Suite(name="edges", summary="", metrics=("qabf",), colors={"qabf": "gray"}).color("qabf")
+    'gray'
     """
 
     name: str
     summary: str
-    task: Task | None = None
+    task: str | None = None
     metrics: tuple[str, ...]
     colors: Mapping[str, Color] = field(default_factory=dict)
     preprocess: Callable[[Image], Image] | None = None

@@ -5,8 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
-from itertools import pairwise
+from math import ceil
 from typing import TypeVar
+
+from fusekit.spans import spans
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +27,11 @@ def thread_count() -> int:
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Return ``[function(item) for item in items]``, computed on several threads."""
+    """Return ``[function(item) for item in items]``, computed on several threads.
+
+    >>> thread_map(abs, [-1, 2])
+    [1, 2]
+    """
     items = list(items)
     threads = min(thread_count(), len(items))
     if threads <= 1:
@@ -71,10 +77,13 @@ if hasattr(os, "register_at_fork"):  # A forked child has the pool, but not its 
 
 
 def split_rows(function: Callable[[int, int], object], rows: int, row_size: int) -> None:
-    """Call ``function(start, stop)`` on bands that cover ``range(rows)``, one band per thread."""
+    """Call ``function(start, stop)`` on bands that cover ``range(rows)``, one band per thread.
+
+    >>> split_rows(print, rows=4, row_size=4)
+    0 4
+    """
     if (bands := min(rows, rows * row_size // _SAMPLES_PER_THREAD)) <= 1:
         function(0, rows)
         return
-    bands = min(bands, thread_count())
-    edges = [rows * band // bands for band in range(bands + 1)]
-    thread_map(lambda band: function(*band), pairwise(edges))
+    longest = ceil(rows / min(bands, thread_count()))
+    thread_map(lambda band: function(band.start, band.stop), spans(rows, longest))

@@ -21,8 +21,8 @@ from numpy.random import Generator
 
 import fusekit
 from fusekit.image.arrays import Image, convert
+from fusekit.image.io.writing import write_image
 from fusekit.image.reading import read_image
-from fusekit.image.writing import write_image
 from fusekit.simulate import (
     Layer,
     blurred,

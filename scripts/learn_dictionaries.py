@@ -14,7 +14,7 @@ import numpy as np
 import scipy
 from PIL import Image
 
-from fusekit.filters.borders import Floats
+from fusekit.typing import Floats
 from fusekit_classic.focus import csr, mst_sr
 from fusekit_classic.focus._convolutional import sparse_maps, synthesize
 from fusekit_classic.focus._pursuit import matching_pursuit

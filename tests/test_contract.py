@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fusekit
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 from fusekit.testing import CHECKS, ContractWarning, check_method
 
 pytestmark = pytest.mark.filterwarnings("error::fusekit.testing.ContractWarning")

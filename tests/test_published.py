@@ -6,8 +6,8 @@ import os
 import pytest
 
 import fusekit
-from fusekit.image.sources import load_sources
-from fusekit.registry import installed
+from fusekit.fusion.loading import load_sources
+from fusekit.plugin_host.registry import installed
 from fusekit_metrics import mef_ssim
 
 USERS_CACHE = os.environ.get("FUSEKIT_CACHE", "")

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusekit import Image
-from fusekit.fuser import Task
-from fusekit.image.writing import write_image
+from fusekit.image.io.writing import write_image
 
 _seeds = count()
 
@@ -40,7 +39,7 @@ def photograph(megapixels: float) -> Image:
     return image
 
 
-def frames_of(task: Task, point: Point) -> Iterator[Image]:
+def frames_of(task: str, point: Point) -> Iterator[Image]:
     shoot = _bracket if task == "exposure" else _focus_stack
     return shoot(photograph(point.megapixels), point.frames)
 
@@ -62,7 +61,7 @@ def _focus_stack(image: Image, frames: int) -> Iterator[Image]:
     return (cv2.copyTo(image, mask, blurred.copy()) for mask in masks)
 
 
-def saved(folder: Path, task: Task, point: Point) -> Path:
+def saved(folder: Path, task: str, point: Point) -> Path:
     """Write each scene as a subfolder of JPEG files, and return the first."""
     for scene in range(point.scenes):
         for number, frame in enumerate(frames_of(task, point)):

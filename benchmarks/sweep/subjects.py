@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import fusekit
 from benchmarks.sweep.stacks import Point, frames_of, photograph, saved
 from fusekit import simulate
-from fusekit.api import DEFAULT_METHODS
-from fusekit.fuser import TASKS, Task
 from fusekit.image.reading import read_image
 from fusekit.metric import as_pictures
 from fusekit.picture import Color
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 from fusekit.testing import check_method
 
 Work = Callable[[], object] | str
@@ -41,13 +39,14 @@ class Subject(NamedTuple):
 
 
 def subjects() -> Iterator[Subject]:
+    defaults = [task.default_method for task in installed().tasks.values()]
     for name, method in sorted(installed().methods.items()):
-        points = GRID if name in DEFAULT_METHODS.values() else AXES
+        points = GRID if name in defaults else AXES
         yield Subject("methods", name, points, partial(_fuse, method.tasks[0], method=name))
     for name, metric in sorted(installed().metrics.items()):
         points = AXES if metric.sources == "any" else SIZES
         yield Subject("metrics", name, points, partial(_score, "focus", [name]))
-    for task in TASKS:
+    for task in installed().tasks:
         ids = installed().suites.find(task).metrics
         ids = [each for each in ids if installed().metrics[each].sources in ("any", "none")]
         yield Subject("functions", f"score, {task}", AXES, partial(_score, task, ids))
@@ -59,11 +58,11 @@ def subjects() -> Iterator[Subject]:
         yield from (Subject(group, *row) for row in rows)
 
 
-def _fuse(task: Task, point: Point, _: Path, **options: Any) -> Work:
+def _fuse(task: str, point: Point, _: Path, **options: Any) -> Work:
     return partial(fusekit.fuse, list(frames_of(task, point)), task=task, **options)
 
 
-def _score(task: Task, ids: list[str], point: Point, _: Path, color: Color = "channels") -> Work:
+def _score(task: str, ids: list[str], point: Point, _: Path, color: Color = "channels") -> Work:
     frames, metrics = list(frames_of(task, point)), [installed().metrics[name] for name in ids]
     fused = frames[0] // 2 + frames[-1] // 2
     sources = frames[:1] if metrics[0].sources in ("truth", "map") else frames
@@ -101,7 +100,7 @@ def _run(point: Point, folder: Path) -> Callable[..., object]:
     return partial(fusekit.run, ["mertens", "mean"], folder / "data", out=folder / "run")
 
 
-def _on_files(task: Task, command: str, point: Point, folder: Path) -> Work:
+def _on_files(task: str, command: str, point: Point, folder: Path) -> Work:
     saved(folder / "data", task, point)
     return command
 

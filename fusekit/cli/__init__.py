@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from fusekit.errors import FusekitError
-from fusekit.registry import Catalog, installed
+from fusekit.plugin_host.registry import Catalog, installed
 
 
 class CatalogGroup(click.Group):

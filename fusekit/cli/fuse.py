@@ -3,7 +3,6 @@
 import gc
 import logging
 import signal
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,13 +10,14 @@ from typing import get_args
 
 import click
 
-from fusekit.api import Settings
 from fusekit.errors import FusekitError
-from fusekit.fuser import TASKS, Device, Task
-from fusekit.image.registration import Motion
-from fusekit.methods import make_fuser
-from fusekit.saving import fuse_to_file, stacks_in
-from fusekit.shoot import Progress
+from fusekit.fusion.corrections.registration import Motion
+from fusekit.fusion.fuse import Settings
+from fusekit.fusion.loading import Progress
+from fusekit.fusion.saving import fuse_to_file, stacks_in
+from fusekit.plugin_host.methods import make_fuser
+from fusekit.throttle import Throttle
+from fusekit.typing import Device
 
 _PATH = click.Path(path_type=Path)
 _SECONDS_BETWEEN_LINES = 5
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
     metavar="NAME[:KEY=VALUE,...]",
     help="An installed method, or FILE.py:NAME for your own.  [default: the best for the task]",
 )
-@click.option("--task", type=click.Choice(TASKS), help="[default: told from the brightness]")
+@click.option("--task", metavar="NAME", help="[default: told from the frames]")
 @click.option("--align", is_flag=True, help="Correct shift, rotation and scale, and crop.")
 @click.option("--motion", type=click.Choice(get_args(Motion)), help="Align by this model.")
 @click.option("--deghost", is_flag=True, help="Keep a subject that moves in a bracket single.")
@@ -51,7 +51,7 @@ def fuse(
     sources: tuple[Path, ...],
     out: Path,
     method: str | None,
-    task: Task | None,
+    task: str | None,
     align: bool,
     motion: Motion | None,
     deghost: bool,
@@ -97,12 +97,10 @@ def _fuse_batch(stacks: Sequence[tuple[Path, Path]], settings: Settings, overwri
 
 def _progress() -> Progress:
     """Return a function that says what is being done, once that has taken a while."""
-    said_at = time.monotonic()
+    throttle = Throttle(_SECONDS_BETWEEN_LINES)
 
     def report(activity: str) -> None:
-        nonlocal said_at
-        if time.monotonic() - said_at > _SECONDS_BETWEEN_LINES:
-            said_at = time.monotonic()
+        if throttle.is_due():
             log.info("%s...", activity)
 
     return report

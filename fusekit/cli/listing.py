@@ -9,7 +9,7 @@ import click
 
 from fusekit.fuser import FocusMapFuser, Fuser
 from fusekit.metric import Metric
-from fusekit.registry import Catalog, installed
+from fusekit.plugin_host.registry import Catalog, installed
 
 Row = dict[str, Any]
 
@@ -40,6 +40,10 @@ def _attributes(*names: str) -> Callable[[Any], Row]:
 
 # What --json gives of each entry, and which of that the table shows.
 _KINDS: dict[str, tuple[Callable[[Any], Row], list[str]]] = {
+    "tasks": (
+        _attributes("roles", "default_method", "default_suite", "demo_dataset", "summary"),
+        ["name", "default_method", "default_suite", "demo_dataset", "summary"],
+    ),
     "methods": (_method, ["name", "tasks", "summary"]),
     "metrics": (
         _metric,
@@ -55,7 +59,7 @@ _KINDS: dict[str, tuple[Callable[[Any], Row], list[str]]] = {
 @click.argument("kind", type=click.Choice(list(_KINDS)), required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print a list of objects, with more detail.")
 def listing(kind: str | None, as_json: bool) -> None:
-    """List the methods, metrics, data sets, suites or plugins that are installed."""
+    """List the tasks, methods, metrics, data sets, suites or plugins that are installed."""
     tables = {each: _rows(each) for each in ([kind] if kind else _KINDS)}
     if as_json:
         rows = [{**row, "kind": each} for each, rows in tables.items() for row in rows]

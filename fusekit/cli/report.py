@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from fusekit.errors import InputError
-from fusekit.harness.merge import pick, select
-from fusekit.harness.results import Results
+from fusekit.results.merge import pick, select
+from fusekit.results.results import Results
 
 _FILES = {
     "html": Path("report.html"),

@@ -6,10 +6,10 @@ from typing import get_args
 import click
 
 from fusekit.files import safe_name
-from fusekit.fuser import TASKS, Device, Task
 from fusekit.harness.plan import Plan, make_plan
-from fusekit.harness.run import DEFAULT_TIMEOUT, Crew, execute
+from fusekit.harness.run import DEFAULT_TIMEOUT, Executor, execute
 from fusekit.threads import thread_count
+from fusekit.typing import Device
 
 # Unless a device is named, each worker imports torch to look for one. Threads use the other cores.
 _MOST_WORKERS_WITH_NETWORKS = 8
@@ -47,7 +47,7 @@ def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[
 @click.option(
     "--metric", "metrics", multiple=True, metavar="ID", help="Use these, not the suite's."
 )
-@click.option("--task", type=click.Choice(TASKS), help="Where the data set does not tell.")
+@click.option("--task", metavar="NAME", help="Where the data set does not tell.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Use only the first N scenes.")
 @click.option(
     "--workers",
@@ -77,7 +77,7 @@ def run(
     dataset: str | None,
     suite: str | None,
     metrics: tuple[str, ...],
-    task: Task | None,
+    task: str | None,
     limit: int | None,
     workers: int | None,
     scheduler: str | None,
@@ -91,11 +91,20 @@ def run(
     """
     from fusekit.report.terminal import print_table
 
-    plan = make_plan(methods, dataset, suite, metrics, task, limit, device, folders)
+    plan = make_plan(
+        methods,
+        dataset,
+        suite=suite,
+        metrics=metrics,
+        task=task,
+        limit=limit,
+        device=device,
+        results=folders,
+    )
     out = out or _default_folder(plan)
     if workers is None:
         workers = 0 if scheduler else _default_workers(plan)
-    results = execute(plan, out, Crew(workers, scheduler, timeout), progress=True)
+    results = execute(plan, out, Executor(workers, scheduler, timeout), progress=True)
     print_table(results)
     click.echo(f"\nThe images, the scores and report.html are in {out}", err=True)
     if results.failures:
@@ -103,7 +112,7 @@ def run(
 
 
 def _default_folder(plan: Plan) -> Path:
-    suffix = "" if plan.suite.name == plan.task else f"-{plan.suite.name}"
+    suffix = "" if plan.suite.name == plan.task.default_suite else f"-{plan.suite.name}"
     return Path("runs", safe_name(plan.dataset + suffix))
 
 

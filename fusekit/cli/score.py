@@ -8,12 +8,12 @@ from typing import get_args
 import click
 
 from fusekit.errors import NotApplicableError
-from fusekit.fuser import TASKS
+from fusekit.fuser import Fuser
+from fusekit.fusion.loading import load_sources
 from fusekit.image.reading import read_image
-from fusekit.image.sources import load_sources
 from fusekit.metric import Metric
 from fusekit.picture import Color, Picture
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 
 _PATH = click.Path(path_type=Path)
 
@@ -26,7 +26,7 @@ _PATH = click.Path(path_type=Path)
     "names",
     multiple=True,
     metavar="ID",
-    help="May be repeated.  [default: those of both tasks' suites]",
+    help="May be repeated.  [default: those of the exposure and focus suites]",
 )
 @click.option("--color", type=click.Choice(get_args(Color)), default="channels", show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one object. No score is null.")
@@ -36,7 +36,7 @@ def score(
     """Score one fused image against its sources."""
     metrics = [installed().metrics.find(name) for name in names] or _default_metrics()
     loaded = load_sources(sources)
-    pictures = list(map(Picture, loaded.images, loaded.labels))
+    pictures = list(map(Picture, loaded.images, loaded.headers.labels))
     result = Picture(loaded.from_file_scale(read_image(fused)), str(fused))
 
     values, texts = {}, {}
@@ -59,6 +59,7 @@ def score(
 
 def _default_metrics() -> list[Metric]:
     registry = installed()
-    names = dict.fromkeys(name for task in TASKS for name in registry.suites.find(task).metrics)
+    suites = (registry.suites.find(registry.tasks.find(task).default_suite) for task in Fuser.tasks)
+    names = dict.fromkeys(name for suite in suites for name in suite.metrics)
     metrics = map(registry.metrics.find, names)
     return [metric for metric in metrics if metric.sources in ("any", "pair", "none")]

@@ -3,7 +3,7 @@
 import click
 
 from fusekit.cli import CatalogGroup
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 
 
 @click.group(cls=CatalogGroup, catalog=lambda: installed().trainers)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 
 @kernel

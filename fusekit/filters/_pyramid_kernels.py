@@ -8,16 +8,16 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
 from fusekit.image.arrays import Image
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 f32 = np.float32
 # For a literal False, numba would compile each callee a second time.
 _NO_MIRROR = cast("bool", np.False_)
 
 
-class Layer(NamedTuple):
+class WeightedSource(NamedTuple):
     """The full-size level of one source in a blend, which is only ever computed a row at a time.
 
     Its planes are the channels of ``source - anchor`` and then the share, ``weight / total``.
@@ -132,8 +132,8 @@ def add_detail_rows(fine: Floats, coarse: Floats, sums: Floats, start: int, stop
 
 
 @kernel
-def _load_row(layer: Layer, y: int, planes: Floats) -> None:
-    ours, theirs, width = layer.source[y], layer.anchor[y], layer.weight.shape[1]
+def _load_row(weighted: WeightedSource, y: int, planes: Floats) -> None:
+    ours, theirs, width = weighted.source[y], weighted.anchor[y], weighted.weight.shape[1]
     if len(planes) == 4:
         red, green, blue = planes[0], planes[1], planes[2]
         for x in range(len(ours) // 3):
@@ -144,17 +144,17 @@ def _load_row(layer: Layer, y: int, planes: Floats) -> None:
         gray = planes[0]
         for x in range(width):
             gray[x] = f32(ours[x]) - f32(theirs[x])
-    share, weight, total = planes[len(planes) - 1], layer.weight[y], layer.total[y]
+    share, weight, total = planes[len(planes) - 1], weighted.weight[y], weighted.total[y]
     for x in range(width):
         share[x] = weight[x] / total[x]
 
 
 @kernel
-def reduce_layer_rows(layer: Layer, coarse: Floats, start: int, stop: int) -> None:
-    height, width = layer.weight.shape
+def reduce_source_rows(weighted: WeightedSource, coarse: Floats, start: int, stop: int) -> None:
+    height, width = weighted.weight.shape
     recent, line = np.empty((5, len(coarse), width), f32), np.zeros(width + 5, f32)
     for y in range(2 * start - 2, 2 * stop + 1):
-        _load_row(layer, _reflected(y, height, _NO_MIRROR), recent[y % 5])
+        _load_row(weighted, _reflected(y, height, _NO_MIRROR), recent[y % 5])
         if y % 2 == 0 and y > 2 * start:
             a, b, c, d, e = (y - 4) % 5, (y - 3) % 5, (y - 2) % 5, (y - 1) % 5, y % 5
             for k in range(len(coarse)):
@@ -163,10 +163,12 @@ def reduce_layer_rows(layer: Layer, coarse: Floats, start: int, stop: int) -> No
 
 
 @kernel
-def add_layer_rows(layer: Layer, coarse: Floats, sums: Floats, start: int, stop: int) -> None:
+def add_source_rows(
+    weighted: WeightedSource, coarse: Floats, sums: Floats, start: int, stop: int
+) -> None:
     fine, line = np.empty((len(coarse), sums.shape[2]), f32), np.empty(coarse.shape[2] + 2, f32)
     for y in range(start, stop):
-        _load_row(layer, y, fine)
+        _load_row(weighted, y, fine)
         for channel in range(len(sums)):
             _expand_down(coarse[channel], y, _NO_MIRROR, line)
             _add_detail_row(sums[channel, y], fine[channel], line, fine[-1])
@@ -188,7 +190,7 @@ def _store_row(change: Floats, anchor: Image, white: int, samples: Floats, out: 
 
 @kernel(fastmath={"contract"})
 def finish_rows(
-    layer: Layer,
+    weighted: WeightedSource,
     coarse: Floats,
     sums: Floats,
     collapsed: Floats,
@@ -197,13 +199,13 @@ def finish_rows(
     start: int,
     stop: int,
 ) -> None:
-    """Add the last layer's detail, the other layers' `sums` if any, and the collapsed levels."""
-    width, half = layer.weight.shape[1], coarse.shape[2]
+    """Add the last source's detail, the others' `sums` if any, and the collapsed levels."""
+    width, half = weighted.weight.shape[1], coarse.shape[2]
     fine, change = np.zeros((len(coarse), 2 * half), f32), np.empty((len(collapsed), 2 * half), f32)
     line, base = np.empty(half + 2, f32), np.empty(half + 2, f32)
     share, samples = fine[-1], np.empty(6 * half, f32)
     for y in range(start, stop):
-        _load_row(layer, y, fine)
+        _load_row(weighted, y, fine)
         for channel in range(len(collapsed)):
             _expand_down(coarse[channel], y, _NO_MIRROR, line)
             _expand_down(collapsed[channel], y, _NO_MIRROR, base)
@@ -217,4 +219,4 @@ def finish_rows(
                 others = sums[channel, y]
                 for x in range(width):
                     fused[x] += others[x]
-        _store_row(change, layer.anchor[y], white, samples, out[y])
+        _store_row(change, weighted.anchor[y], white, samples, out[y])

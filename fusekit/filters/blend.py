@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.borders import Floats
 from fusekit.filters.pyramid import add_expanded, over_rows, reduce
 from fusekit.image.arrays import Image, white_level
+from fusekit.typing import Floats
 
 if TYPE_CHECKING:
-    from fusekit.filters._pyramid_kernels import Layer
+    from fusekit.filters._pyramid_kernels import WeightedSource
 
 Weight: TypeAlias = NDArray[np.float32]
 
@@ -41,6 +41,12 @@ def blend(
     ----------
     P. J. Burt, E. H. Adelson, "A multiresolution spline with application to image mosaics",
     ACM Transactions on Graphics 2(4), 1983.
+
+    Examples
+    --------
+    >>> pair = [np.full((8, 8, 1), level, np.uint8) for level in (40, 200)]
+    >>> blend(pair, lambda k, out: out.fill([3, 1][k]), levels=2).item(0)
+    80
     """
     pyramids = _Pyramids(sources[0], levels, is_pair=len(sources) == 2)
     weigh(0, pyramids.total)
@@ -81,39 +87,43 @@ class _Pyramids:
         over_rows(add, len(self.total), self.total.size)
 
     def add(self, source: Image) -> None:
-        from fusekit.filters._pyramid_kernels import add_layer_rows
+        from fusekit.filters._pyramid_kernels import add_source_rows
 
-        layer = self._add_coarse_levels(source)
-        rows = partial(add_layer_rows, layer, self.gaussians[0], self.sums[0])
+        weighted = self._add_coarse_levels(source)
+        rows = partial(add_source_rows, weighted, self.gaussians[0], self.sums[0])
         over_rows(rows, len(source), 2 * source.size)
 
     def add_last_and_collapse(self, source: Image) -> Image:
         from fusekit.filters._pyramid_kernels import finish_rows
 
-        layer = self._add_coarse_levels(source)
+        weighted = self._add_coarse_levels(source)
         for coarse, fine in pairwise(reversed(self.sums[1:-1])):
             add_expanded(fine, coarse)
-        out, white = np.empty_like(layer.source), white_level(source.dtype)
+        out, white = np.empty_like(weighted.source), white_level(source.dtype)
         rows = partial(
-            finish_rows, layer, self.gaussians[0], self.sums[0], self.sums[1], white, out
+            finish_rows, weighted, self.gaussians[0], self.sums[0], self.sums[1], white, out
         )
         over_rows(rows, len(source), 4 * source.size)
         return out.reshape(source.shape)
 
-    def _add_coarse_levels(self, source: Image) -> "Layer":
-        from fusekit.filters._pyramid_kernels import Layer, add_detail_rows, reduce_layer_rows
+    def _add_coarse_levels(self, source: Image) -> "WeightedSource":
+        from fusekit.filters._pyramid_kernels import (
+            WeightedSource,
+            add_detail_rows,
+            reduce_source_rows,
+        )
 
         if (source.shape, source.dtype) != (self.anchor.shape, self.anchor.dtype):
             raise ValueError("The images of a blend must have one shape and one dtype.")
-        layer = Layer(as_rows(source), as_rows(self.anchor), self.weight, self.total)
+        weighted = WeightedSource(as_rows(source), as_rows(self.anchor), self.weight, self.total)
         if filled := self.gaussians[:-1]:
-            rows = partial(reduce_layer_rows, layer, filled[0])
+            rows = partial(reduce_source_rows, weighted, filled[0])
             over_rows(rows, filled[0].shape[1], 2 * source.size)
         for fine, coarse in pairwise(filled):
             reduce(fine, out=coarse)
         for (fine, coarse), sums in zip(pairwise(self.gaussians), self.sums[1:-1], strict=True):
             over_rows(partial(add_detail_rows, fine, coarse, sums), fine.shape[1], fine.size)
-        return layer
+        return weighted
 
 
 def _allocate(shapes: Sequence[tuple[int, ...]]) -> list[Floats]:

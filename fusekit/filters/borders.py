@@ -1,12 +1,10 @@
 """What a filter sees beyond the edge of an image."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
+from fusekit.typing import Floats
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-"""float32 or float64. Filters return the type that they are given."""
+__all__ = ["Border", "Floats", "opencv_border"]
 
 Border: TypeAlias = Literal["zero", "replicate", "symmetric", "mirror"]
 """Left of ``a b c``, these give ``0 0``, ``a a``, ``b a`` and ``c b``."""

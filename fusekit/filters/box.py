@@ -5,11 +5,16 @@ from typing import Literal
 
 import numpy as np
 
-from fusekit.filters.borders import Border, Floats, opencv_border
+from fusekit.filters.borders import Border, opencv_border
+from fusekit.typing import Floats
 
 
 def box_sum(image: Floats, radius: int, border: Border = "zero") -> Floats:
-    """Sum the window of side ``2 * radius + 1`` around each pixel, for each channel."""
+    """Sum the window of side ``2 * radius + 1`` around each pixel, for each channel.
+
+    >>> box_sum(np.ones((1, 3)), radius=1)
+    array([[2., 3., 2.]])
+    """
     return _windows(image, 2 * radius + 1, radius, border)
 
 
@@ -22,6 +27,9 @@ def box_mean(
     """Average the window around each pixel: by default, the part of it inside the image.
 
     `out` is contiguous, and may be the image itself.
+
+    >>> box_mean(np.array([[0.0, 6, 0]]), radius=1)
+    array([[3., 2., 3.]])
     """
     side = 2 * radius + 1
     means = _windows(image, side, radius, "zero" if border == "inside" else border, True, out)
@@ -32,13 +40,21 @@ def box_mean(
 
 
 def patch_sums(plane: Floats, side: int) -> Floats:
-    """Sum each patch that lies wholly inside the plane. A patch's top left corner indexes it."""
+    """Sum each patch that lies wholly inside the plane. A patch's top left corner indexes it.
+
+    >>> patch_sums(np.ones((2, 3)), side=2)
+    array([[4., 4.]])
+    """
     height, width = plane.shape
     return _windows(plane, side, 0, "zero")[: height - side + 1, : width - side + 1]
 
 
 def spread(values: Floats, side: int) -> Floats:
-    """Add each patch's value to all the pixels that it covers: the adjoint of `patch_sums`."""
+    """Add each patch's value to all the pixels that it covers: the adjoint of `patch_sums`.
+
+    >>> spread(np.ones((1, 2)), side=2)[0]
+    array([1., 2., 1.])
+    """
     return _windows(np.pad(values, (0, side - 1)), side, side - 1, "zero")
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
+from fusekit.typing import Floats
 
 
 def guided_filter(guide: Floats, plane: Floats, radius: int, epsilon: float) -> Floats:
@@ -13,6 +13,12 @@ def guided_filter(guide: Floats, plane: Floats, radius: int, epsilon: float) -> 
     References
     ----------
     K. He, J. Sun, X. Tang, "Guided image filtering", IEEE TPAMI 35(6), 2013.
+
+    Examples
+    --------
+    >>> edge = np.array([[0.0, 0, 1, 1]])
+    >>> guided_filter(edge, edge, radius=1, epsilon=1e-6).round(3)
+    array([[0., 0., 1., 1.]])
     """
     from fusekit.filters._guided_kernels import guided_sweep
 

@@ -16,6 +16,8 @@ class Octagon:
 
     MATLAB's "disk" footprints are such octagons. `reach` runs from `radius`, which gives a
     diamond, to twice that, which gives a square.
+
+    >>> diamond, square = Octagon(2, 2), Octagon(2, 4)
     """
 
     radius: int
@@ -27,14 +29,22 @@ class Octagon:
 
 
 def erode(plane: NDArray[Any], footprint: Octagon) -> NDArray[Any]:
-    """Return the minimum under the footprint. The plane is bool, uint8, uint16 or float."""
+    """Return the minimum under the footprint. The plane is bool, uint8, uint16 or float.
+
+    >>> erode(np.array([[0.0, 1, 1, 1]]), Octagon(1, 1))
+    array([[0., 0., 1., 1.]])
+    """
     import cv2
 
     return _sweep(cv2.erode, plane, footprint)
 
 
 def dilate(plane: NDArray[Any], footprint: Octagon) -> NDArray[Any]:
-    """Return the maximum under the footprint. The plane is bool, uint8, uint16 or float."""
+    """Return the maximum under the footprint. The plane is bool, uint8, uint16 or float.
+
+    >>> dilate(np.array([[0.0, 0, 0, 1]]), Octagon(1, 1))
+    array([[0., 0., 1., 1.]])
+    """
     import cv2
 
     return _sweep(cv2.dilate, plane, footprint)

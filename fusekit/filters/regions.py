@@ -15,6 +15,9 @@ def label_regions(
     """Number the regions of ones from 1. Return the labels, and the size of each label.
 
     The zeros get label 0, whose size is given as 0.
+
+    >>> [each.tolist() for each in label_regions(np.bool_([[1, 1, 0, 1]]))]
+    [[[1, 1, 0, 2]], [0, 2, 1]]
     """
     import cv2
 
@@ -27,23 +30,39 @@ def label_regions(
 
 
 def largest_region(mask: Mask, connectivity: Connectivity = 8) -> Mask:
-    """Keep only the largest region of ones."""
+    """Keep only the largest region of ones.
+
+    >>> largest_region(np.bool_([[1, 1, 0, 1]])) * 1
+    array([[1, 1, 0, 0]])
+    """
     labels, sizes = label_regions(mask, connectivity)
     return mask & (labels == sizes.argmax())
 
 
 def remove_small_regions(mask: Mask, min_size: float, connectivity: Connectivity = 8) -> Mask:
-    """Clear the regions of ones that have fewer than `min_size` pixels."""
+    """Clear the regions of ones that have fewer than `min_size` pixels.
+
+    >>> remove_small_regions(np.bool_([[1, 1, 0, 1]]), min_size=2) * 1
+    array([[1, 1, 0, 0]])
+    """
     return _flip_small_regions(np.array(mask, bool, order="C"), True, min_size, connectivity)
 
 
 def fill_small_holes(mask: Mask, min_size: float, connectivity: Connectivity = 8) -> Mask:
-    """Set the regions of zeros that have fewer than `min_size` pixels, at the border too."""
+    """Set the regions of zeros that have fewer than `min_size` pixels, at the border too.
+
+    >>> fill_small_holes(np.bool_([[0, 0, 1, 0]]), min_size=2) * 1
+    array([[0, 0, 1, 1]])
+    """
     return _flip_small_regions(np.array(mask, bool, order="C"), False, min_size, connectivity)
 
 
 def clean_regions(mask: Mask, min_size: float, connectivity: Connectivity = 8) -> Mask:
-    """Clear the small regions of ones, and then fill the small regions of zeros."""
+    """Clear the small regions of ones, and then fill the small regions of zeros.
+
+    >>> clean_regions(np.bool_([[1, 1, 0, 1, 1, 0, 0, 1]]), min_size=2) * 1
+    array([[1, 1, 1, 1, 1, 0, 0, 0]])
+    """
     cleared = remove_small_regions(mask, min_size, connectivity)
     return _flip_small_regions(cleared, False, min_size, connectivity)
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
 from fusekit.filters.planes import from_planes, to_planes
 from fusekit.filters.regions import Mask
 from fusekit.filters.tiles import Region, fill_by_tiles
 from fusekit.image.arrays import Image
+from fusekit.typing import Floats
 
 _ROUNDING_NOISE = 1e-4  # A weight a hair below 1 must not cost a whole level.
 
@@ -17,6 +17,9 @@ def mix(weight: Floats, first: Image, second: Image, *, truncate: bool = False) 
     """Mix two H×W×C images, giving `weight` to the first. The result has their sample type.
 
     With `truncate`, 8-bit results are rounded down.
+
+    >>> mix(np.array([[0.25]]), np.uint8([[[200]]]), np.uint8([[[40]]])).item()
+    80
     """
     mixed, base = (to_planes(image, np.result_type(weight, first)) for image in (first, second))
     mixed -= base
@@ -42,6 +45,12 @@ def feathered_blend(
     feather
         ``feather(first_wins, first, second)`` returns the first source's weight in one tile. It
         looks no further than `reach`, and leaves a constant decision as it is.
+
+    Examples
+    --------
+    >>> pair, first_wins = np.uint8([[[[9], [9]]], [[[1], [1]]]]), np.bool_([[1, 0]])
+    >>> feathered_blend(pair, first_wins, lambda wins, *_: wins * 0.5, reach=1).tolist()
+    [[[5], [1]]]
     """
 
     def blend(window: Region) -> Image:

@@ -10,24 +10,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusekit.blame import FAULTS, describe_error
 from fusekit.dataset import Scene
 from fusekit.errors import DownloadError, InputError, NotApplicableError
 from fusekit.files import sha256_of
 from fusekit.fuser import Fuser
-from fusekit.guards import is_built_in
-from fusekit.harness import layout
-from fusekit.harness.loaded import LoadedScene, has_references
-from fusekit.harness.records import FusionRecord, Outcome, Score
+from fusekit.fusion.apply import Fusion, apply_fuser
+from fusekit.harness.loaded_scene import LoadedScene, has_references
 from fusekit.image.arrays import Image, convert, size_text
-from fusekit.image.focus_maps import map_to_picture
-from fusekit.image.levels import FULL_WHITE
+from fusekit.image.io.focus_maps import map_to_picture
+from fusekit.image.io.levels import FULL_WHITE
+from fusekit.image.io.writing import write_image
 from fusekit.image.reading import read_image
-from fusekit.image.writing import write_image
 from fusekit.metric import Metric
 from fusekit.picture import Picture
-from fusekit.pipeline import Fusion, apply_fuser
+from fusekit.plugin_host.faults import FAULTS, describe_error
+from fusekit.plugin_host.private_copies import is_built_in
+from fusekit.results import layout
+from fusekit.results.records import FusionRecord, Outcome, Score
 from fusekit.suite import Suite
+from fusekit.task import Task
 
 _WARM_UP_SIDE = 64
 
@@ -38,6 +39,7 @@ class Job:
 
     scene: Scene
     method: str
+    task: Task
     suite: Suite
     metrics: Sequence[Metric]
     folder: Path | None
@@ -94,7 +96,7 @@ class MethodRunner:
             return failure
         try:
             started = time.perf_counter()
-            fusion = apply_fuser(job.fuser, images)
+            fusion = apply_fuser(job.fuser, images, job.task.chroma)
             return Fused(fusion, time.perf_counter() - started)
         except FAULTS as error:
             return job.failed(describe_error(error))
@@ -134,7 +136,7 @@ class JobRunner:
     def _load(self, job: Job) -> LoadedScene:
         if self._scene is None or self._scene.name != job.scene.name:
             self._scene = None  # Free it before the next is loaded.
-            self._scene = LoadedScene(job.scene, job.suite)
+            self._scene = LoadedScene(job.scene, job.task, job.suite)
         return self._scene
 
 
@@ -169,12 +171,12 @@ def _save_and_score(job: Job, scene: LoadedScene, made: Fused | None) -> Outcome
         image_path, map_path, preview_path = layout.picture_paths(
             job.folder, job.method, scene.name
         )
-        write_image(image_path, stored, scene.files.profile)
+        write_image(image_path, stored, scene.files.headers.profile)
         record = record._replace(checksum=sha256_of(image_path))
         if focus_map is not None:
             write_image(map_path, focus_map)
         if scene.files.white < FULL_WHITE:  # A browser would show 12-bit values as nearly black.
-            write_image(preview_path, fused.pixels, scene.files.profile)
+            write_image(preview_path, fused.pixels, scene.files.headers.profile)
     decision = None if focus_map is None else Picture(focus_map, "the method's focus map")
     scores = {
         metric.name: _score(metric, decision if metric.sources == "map" else fused, job, scene)

@@ -14,9 +14,10 @@ import numpy as np
 from fusekit.dataset import ImageSource
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
-from fusekit.fuser import FunctionFuser, Fuser
-from fusekit.methods import FromFile
-from fusekit.registry import installed
+from fusekit.fuser import Fuser
+from fusekit.plugin_host.functions import FunctionFuser
+from fusekit.plugin_host.method_files import FromFile
+from fusekit.plugin_host.registry import installed
 
 # The parts of the core that cannot change an image or a score.
 _PRESENTATION = ("cli", "report")
@@ -34,8 +35,8 @@ def content_key(source: ImageSource) -> str:
 
 
 def method_key(fuser: Fuser) -> str:
-    if isinstance(fuser, FunctionFuser):  # What a function depends on cannot be known.
-        return _unique()
+    if isinstance(fuser, FunctionFuser) and not isinstance(fuser, FromFile):
+        return _unique()  # What a function depends on cannot be known.
     options = {name: _option_key(value) for name, value in fuser.options.items()}
     if isinstance(fuser, FromFile):
         script, name = fuser.script_and_name

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias
 
 from fusekit.errors import InputError
 from fusekit.files import safe_name
-from fusekit.harness.records import some
 from fusekit.image.reading import images_in
+from fusekit.results.records import abridged
 
 Words: TypeAlias = tuple[str, ...]
 
@@ -50,15 +50,16 @@ def match_results(method: str, folder: Path, scenes: Sequence[str]) -> OutsideRe
             candidates[way.scene].append(file)
     if not candidates:
         raise InputError(
-            f"No image in {folder} is named after a scene. The scenes are {some(list(scenes))}; "
-            f"it holds {some([file.name for file in names]) or 'no images'}."
+            f"No image in {folder} is named after a scene. "
+            f"The scenes are {abridged(list(scenes))}; "
+            f"it holds {abridged([file.name for file in names]) or 'no images'}."
         )
     _refuse_counting_from_zero(names, readings, folder)
 
     files, problems = {}, {}
     for scene in scenes:
         found = candidates.get(scene, [])
-        listing = some([file.relative_to(folder).as_posix() for file in found])
+        listing = abridged([file.relative_to(folder).as_posix() for file in found])
         if not found:
             problems[scene] = f"Missing: no image in {folder} is named after the scene."
         elif len(found) > 1:
@@ -68,7 +69,7 @@ def match_results(method: str, folder: Path, scenes: Sequence[str]) -> OutsideRe
         else:
             files[scene] = found[0]
     if unused := [file.name for file in names if file not in readings]:
-        log.info("Not used for %s: %s.", method, some(unused))
+        log.info("Not used for %s: %s.", method, abridged(unused))
     return OutsideResults(folder, files, problems)
 
 

@@ -2,26 +2,28 @@
 
 import logging
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from fusekit.api import guess_task, require_task
 from fusekit.dataset import Dataset, Scene
 from fusekit.errors import FusekitError, InputError, PluginError
-from fusekit.fuser import TASKS, Device, FocusMapFuser, FunctionFuser, Fuser, Task
-from fusekit.guards import guard_metric
-from fusekit.harness.loaded import has_references
+from fusekit.fuser import FocusMapFuser, Fuser
+from fusekit.fusion.loading import load_sources
+from fusekit.fusion.task_choice import recognised_task, stated_task, suited_tasks
+from fusekit.harness.loaded_scene import has_references
 from fusekit.harness.outside import OutsideResults, match_results
 from fusekit.harness.scenes import checked_scenes
-from fusekit.image.sources import load_sources
-from fusekit.methods import Method, in_setting, make_fuser
 from fusekit.metric import Metric, MetricFunction
 from fusekit.options import required_options
-from fusekit.registry import installed
+from fusekit.plugin_host.methods import Method, in_setting, make_fuser
+from fusekit.plugin_host.private_copies import guard_metric
+from fusekit.plugin_host.registry import installed
 from fusekit.suite import Suite
+from fusekit.task import Evidence, Task
+from fusekit.typing import Device
 
 Methods: TypeAlias = Method | Iterable[Method] | Mapping[str, Method]
 DatasetLike: TypeAlias = Dataset | str | os.PathLike[str]
@@ -29,6 +31,7 @@ MetricLike: TypeAlias = str | Metric | MetricFunction
 Folders: TypeAlias = Mapping[str, str | os.PathLike[str]]
 
 _ALL = "all"
+_VOTING_SCENES = 5
 
 log = logging.getLogger(__name__)
 
@@ -63,16 +66,16 @@ class Plan:
 def make_plan(
     methods: Methods,
     dataset: DatasetLike | None,
-    suite: Suite | str | None,
-    metrics: Iterable[MetricLike] | str,
-    task: Task | None,
-    limit: int | None,
-    device: Device | None,
-    results: Folders,
+    *,
+    suite: Suite | str | None = None,
+    metrics: Iterable[MetricLike] | str = (),
+    task: str | None = None,
+    limit: int | None = None,
+    device: Device | None = None,
+    results: Folders | None = None,
 ) -> Plan:
     """Check every name and option first, and only then touch the data."""
-    registry = installed()
-    require_task(task)
+    registry, results = installed(), results or {}
     if limit is not None and limit < 1:
         raise InputError(f"The limit must be at least 1, not {limit}.")
     named, wants_all = _named_fusers(methods)
@@ -83,21 +86,20 @@ def make_plan(
     suite = registry.suites.find(suite) if isinstance(suite, str) else suite
     chosen = [_as_metric(each) for each in ([metrics] if isinstance(metrics, str) else metrics)]
 
-    suited = [each for each in TASKS if all(each in fuser.tasks for fuser in named.values())]
-    hinted = task or (suite.task if suite else None) or (suited[0] if len(suited) == 1 else None)
-    if dataset is None and not (hinted or suited):
-        raise InputError("These methods have no task in common. Name a data set or a task.")
-    data = _as_dataset(dataset or f"demo_{hinted or suited[0]}")
+    stated = stated_task(task or (suite.task if suite else None), named.values())
+    data = _as_dataset(dataset or _demo_dataset(stated, named.values()))
     scenes = checked_scenes(data, limit)
-    task = task or data.task or hinted or _task_of(scenes)
-    suite = suite or registry.suites.find(task)
+    if data.task and not task:
+        stated = registry.tasks.find(data.task)
+    kind = stated or _task_of(scenes, named.values())
+    suite = suite or registry.suites.find(kind.default_suite)
 
     for label, fuser in named.items():
-        if task not in fuser.tasks:
-            log.warning("%s is not meant for %s fusion.", label, task)
-    others = _other_fusers(task, named) if wants_all else {}
+        if kind.name not in fuser.tasks:
+            log.warning("%s is not meant for %s fusion.", label, kind.name)
+    others = _other_fusers(kind.name, named) if wants_all else {}
     fusers = {
-        label: in_setting(fuser, task=task, device=device)
+        label: in_setting(fuser, task=kind.name, device=device)
         for label, fuser in (named | others).items()
     }
     if unusable := [each.name for each in chosen if not _can_score(each, scenes, fusers.values())]:
@@ -111,9 +113,17 @@ def make_plan(
         label: match_results(label, Path(folder).expanduser(), [scene.name for scene in scenes])
         for label, folder in results.items()
     }
-    registered = any(data is each for each in registry.datasets.values())
-    optional = frozenset(others)
-    return Plan(data.name, task, suite, scenes, fusers, distinct, optional, outside, registered)
+    return Plan(
+        dataset=data.name,
+        task=kind,
+        suite=suite,
+        scenes=scenes,
+        fusers=fusers,
+        metrics=distinct,
+        optional=frozenset(others),
+        outside=outside,
+        is_registered=any(data is each for each in registry.datasets.values()),
+    )
 
 
 def _named_fusers(methods: Methods) -> tuple[dict[str, Fuser], bool]:
@@ -121,7 +131,7 @@ def _named_fusers(methods: Methods) -> tuple[dict[str, Fuser], bool]:
         return {label: make_fuser(method) for label, method in methods.items()}, False
     listed = [methods] if isinstance(methods, str | Fuser) or callable(methods) else list(methods)
     fusers: dict[str, Fuser] = {}
-    for method in listed:
+    for method in {id(each): each for each in listed}.values():
         if method != _ALL:
             fuser = make_fuser(method)
             label = method.strip() if isinstance(method, str) else _label(fuser)
@@ -131,14 +141,12 @@ def _named_fusers(methods: Methods) -> tuple[dict[str, Fuser], bool]:
 
 
 def _label(fuser: Fuser) -> str:
-    if isinstance(fuser, FunctionFuser):
-        return fuser.name
     defaults = {field.name: field.default for field in fields(fuser)}
     changed = [f"{k}={v}" for k, v in fuser.options.items() if repr(v) != repr(defaults[k])]
     return f"{fuser.name}:{','.join(changed)}" if changed else fuser.name
 
 
-def _other_fusers(task: Task, named: Mapping[str, Fuser]) -> dict[str, Fuser]:
+def _other_fusers(task: str, named: Mapping[str, Fuser]) -> dict[str, Fuser]:
     """Make every other method of the task that needs no option, and can be made."""
     methods, fusers = installed().methods, {}
     for name, clash in methods.clashes().items():
@@ -184,15 +192,21 @@ def _as_dataset(dataset: DatasetLike) -> Dataset:
     raise InputError(f"{folder} is not a folder.")
 
 
-def _task_of(scenes: Sequence[Scene]) -> Task:
-    votes: Counter[Task] = Counter()
-    for scene in scenes[:5]:
-        try:
-            votes[guess_task(load_sources(scene.sources).images)] += 1
-        except InputError:
-            continue  # Its jobs will report it.
-    task = votes.most_common(1)[0][0] if votes else TASKS[0]
-    log.info("Treating the scenes as multi-%s. If they are not, give the task.", task)
+def _demo_dataset(stated: Task | None, fusers: Collection[Fuser]) -> str:
+    if not (tasks := [stated] if stated else suited_tasks(fusers)):
+        raise InputError("These methods have no task in common. Name a data set or a task.")
+    # With no other clue, the tasks that a method suits by default come first.
+    return min(tasks, key=lambda task: task.name not in Fuser.tasks).demo_dataset
+
+
+def _task_of(scenes: Sequence[Scene], fusers: Collection[Fuser]) -> Task:
+    def readable() -> Iterator[Evidence]:
+        for scene in scenes[:_VOTING_SCENES]:
+            with suppress(InputError):  # Its jobs will report it.
+                yield load_sources(scene.sources).evidence()
+
+    task = recognised_task(readable(), fusers)
+    log.info("Treating the scenes as the task %s. If they are not, give the task.", task.name)
     return task
 
 

@@ -1,6 +1,5 @@
 """Show how far a run is and what it is working on, on standard error."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column
 
 from fusekit.harness.jobs import Job
+from fusekit.throttle import Throttle
 
 _SECONDS_BETWEEN_LOG_LINES = 15
 
@@ -19,7 +19,7 @@ class ProgressBar:
     def __init__(self, progress: Progress, total: int) -> None:
         self._progress, self._total, self._done = progress, total, 0
         self._task = progress.add_task("", total=total)
-        self._logged_at = time.monotonic()
+        self._throttle = Throttle(_SECONDS_BETWEEN_LOG_LINES)
 
     def advance(self) -> None:
         self._done += 1
@@ -29,9 +29,8 @@ class ProgressBar:
         slowest_first = sorted(running, key=running.__getitem__, reverse=True)
         doing = ", ".join(f"{job} ({running[job]:.0f} s)" for job in slowest_first[:3])
         self._progress.update(self._task, description=doing)
-        console, now = self._progress.console, time.monotonic()
-        if not console.is_interactive and now - self._logged_at > _SECONDS_BETWEEN_LOG_LINES:
-            self._logged_at = now
+        console = self._progress.console
+        if not console.is_interactive and self._throttle.is_due():
             console.out(f"{self._done}/{self._total} done. Running {doing}.", highlight=False)
 
 

@@ -7,7 +7,7 @@ from importlib.metadata import distributions, requires
 from pathlib import Path
 from typing import Any
 
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 from fusekit.threads import thread_count
 
 

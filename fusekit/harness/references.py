@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 
 _ENTRY = re.compile(r"(?ms)^@\w+\s*\{\s*(?P<key>[^,\s]+)\s*,.*?^\}")
 _KEYWORDS = re.compile(r"(?i)\s*\bkeywords\s*=\s*\{(?P<names>[^}]*)\},?")

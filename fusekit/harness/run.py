@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fusekit.errors import InputError
-from fusekit.fuser import Device, Task
-from fusekit.harness.claim import claim
 from fusekit.harness.jobs import Job
-from fusekit.harness.ledger import enter_plan, remaining_jobs
+from fusekit.harness.locking import claim
 from fusekit.harness.plan import DatasetLike, Folders, Methods, MetricLike, Plan, make_plan
-from fusekit.harness.results import Results
-from fusekit.harness.store import Store
+from fusekit.harness.resume import enter_plan, remaining_jobs
+from fusekit.results.results import Results
+from fusekit.results.store import Store
 from fusekit.suite import Suite
+from fusekit.typing import Device
 
 if TYPE_CHECKING:
-    from fusekit.harness.workers import Outcomes, Watcher
+    from fusekit.harness.executors.local import Outcomes, Watcher
 
 DEFAULT_TIMEOUT = 600
 
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Crew:
+class Executor:
     """Who does the jobs: a cluster, worker processes or, with neither, this process."""
 
     workers: int
@@ -50,7 +50,7 @@ def run(
     suite: Suite | str | None = None,
     metrics: Iterable[MetricLike] = (),
     results: Folders | None = None,
-    task: Task | None = None,
+    task: str | None = None,
     limit: int | None = None,
     workers: int = 0,
     scheduler: str | None = None,
@@ -75,7 +75,7 @@ def run(
     results
         Folders of images that other programs made, by label. They are scored beside the methods.
     task
-        ``"exposure"`` or ``"focus"``, where neither the data set nor the methods tell.
+        A name from ``fusekit list tasks``, where neither the data set nor the methods tell.
     limit
         Use only the first scenes.
     workers
@@ -96,22 +96,37 @@ def run(
     -------
     Results
         A job that fails raises nothing: it is logged, and listed in `Results.failures`.
+
+    Examples
+    --------
+    >>> results = run(["mean", "mertens"], "demo_exposure", metrics=["qabf"], limit=1)
+    >>> list(results.summary), results.failures
+    (['mean', 'mertens'], [])
     """
-    crew = Crew(workers, scheduler, timeout)
-    plan = make_plan(methods, dataset, suite, metrics, task, limit, device, results or {})
-    scored = execute(plan, None if out is None else Path(out), crew, progress)
+    executor = Executor(workers, scheduler, timeout)
+    plan = make_plan(
+        methods,
+        dataset,
+        suite=suite,
+        metrics=metrics,
+        task=task,
+        limit=limit,
+        device=device,
+        results=results,
+    )
+    scored = execute(plan, None if out is None else Path(out), executor, progress)
     for failure in scored.failures:
         log.error(failure)
     return scored
 
 
-def execute(plan: Plan, folder: Path | None, crew: Crew, progress: bool) -> Results:
+def execute(plan: Plan, folder: Path | None, executor: Executor, progress: bool) -> Results:
     from fusekit.report.export import export
 
     with claim(folder) as store:
         plan = enter_plan(plan, store, folder)
         try:
-            _work(remaining_jobs(plan, store, folder), plan, store, crew, progress)
+            _work(remaining_jobs(plan, store, folder), plan, store, executor, progress)
         finally:  # After Ctrl-C too, the tables must not show what the store no longer holds.
             results = Results.from_store(store, folder)
             if folder:
@@ -120,7 +135,7 @@ def execute(plan: Plan, folder: Path | None, crew: Crew, progress: bool) -> Resu
 
 
 def _work(
-    groups: Sequence[Sequence[Job]], plan: Plan, store: Store, crew: Crew, progress: bool
+    groups: Sequence[Sequence[Job]], plan: Plan, store: Store, executor: Executor, progress: bool
 ) -> None:
     from fusekit.harness.progress import progress_bar
 
@@ -131,7 +146,7 @@ def _work(
         log.info("Keeping %d stored fusion(s); %d job(s) remain.", done, total)
     with (
         progress_bar(total, progress) as bar,
-        closing(_outcomes(groups, crew, bar.watch, store)) as outcomes,
+        closing(_outcomes(groups, executor, bar.watch, store)) as outcomes,
     ):
         for job, outcome in outcomes:
             store.record(job.scene.name, job.method, outcome)
@@ -144,19 +159,19 @@ def _work(
 
 
 def _outcomes(
-    groups: Sequence[Sequence[Job]], crew: Crew, watch: "Watcher", store: Store
+    groups: Sequence[Sequence[Job]], executor: Executor, watch: "Watcher", store: Store
 ) -> "Outcomes":
-    from fusekit.harness.workers import run_here, run_in_workers
+    from fusekit.harness.executors.local import run_here, run_in_workers
 
-    if crew.scheduler:
-        from fusekit.harness.cluster import connect
+    if executor.scheduler:
+        from fusekit.harness.executors.cluster import connect
 
-        with connect(crew.scheduler, crew.timeout) as cluster:
+        with connect(executor.scheduler, executor.timeout) as cluster:
             yield from cluster.outcomes(groups, watch)
             *earlier, command = store.facts["commands"]
             store.note(commands=[*earlier, {**command, "workers": cluster.machines()}])
-    elif crew.workers:
-        workers = min(crew.workers, sum(map(len, groups)))
-        yield from run_in_workers(groups, watch, workers, crew.timeout)
+    elif executor.workers:
+        workers = min(executor.workers, sum(map(len, groups)))
+        yield from run_in_workers(groups, watch, workers, executor.timeout)
     else:
         yield from run_here(groups, watch)

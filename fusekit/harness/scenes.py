@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from fusekit.blame import blaming
 from fusekit.dataset import Dataset, ImageSource, Scene
 from fusekit.errors import InputError, PluginError
+from fusekit.plugin_host.faults import blaming
 
 
 def checked_scenes(dataset: Dataset, limit: int | None) -> list[Scene]:

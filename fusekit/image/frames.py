@@ -8,8 +8,8 @@ from typing import Any, overload
 import numpy as np
 
 from fusekit.image.arrays import Image
-from fusekit.image.pages import Layer
-from fusekit.threads import thread_count
+from fusekit.image.io.pages import Raster
+from fusekit.threads import thread_count, thread_map
 
 _AHEAD = 2
 _CACHE_BYTES = 64 << 20
@@ -41,22 +41,36 @@ class Frames(Sequence[Image]):
         return Frames(len(chosen), self.shape, self.dtype, lambda place: self.load(chosen[place]))
 
 
-class ReadAhead:
-    """Loads layers on other threads, in the direction that they are being read in.
+class InMemory(list[Raster]):
+    """All the rasters of a stack, with the methods of `ReadAhead`."""
 
-    It keeps the current layer and the next two, or as many small ones as fit in 64 MiB.
+    def __init__(self, load: Callable[[int], Raster], length: int, on_threads: bool) -> None:
+        super().__init__((thread_map if on_threads else map)(load, range(length)))
+
+    def then(self, step: Callable[[int, Raster], Raster]) -> None:
+        self[:] = [step(index, raster) for index, raster in enumerate(self)]
+
+    def close(self) -> None:
+        self.clear()
+
+
+class ReadAhead:
+    """Loads rasters on other threads, in the direction that they are being read in.
+
+    It keeps the current raster and the next two, or as many small ones as fit in 64 MiB.
     """
 
-    def __init__(self, load: Callable[[int], Layer], length: int, layer_bytes: int) -> None:
+    def __init__(self, load: Callable[[int], Raster], length: int, raster_bytes: int) -> None:
         self._load, self._length, self._last = load, length, -1
-        self._capacity = max(_AHEAD + 1, _CACHE_BYTES // layer_bytes)
-        self._kept: dict[int, Future[Layer]] = {}
+        self._capacity = max(_AHEAD + 1, _CACHE_BYTES // raster_bytes)
+        self._kept: dict[int, Future[Raster]] = {}
         self._pool = ThreadPoolExecutor(min(thread_count(), _AHEAD + 1))
+        self.request(0)
 
-    def __getitem__(self, index: int) -> Layer:
+    def __getitem__(self, index: int) -> Raster:
         return self.request(index).result()
 
-    def request(self, index: int) -> Future[Layer]:
+    def request(self, index: int) -> Future[Raster]:
         direction, self._last = 1 if index == 0 else index - self._last, index
         reach = _AHEAD if abs(direction) == 1 else 0
         for wanted in (index + step * direction for step in range(reach + 1)):
@@ -65,11 +79,11 @@ class ReadAhead:
                 self._kept[wanted] = self._pool.submit(self._load, wanted)
         return self._kept[index]
 
-    def then(self, step: Callable[[int, Layer], Layer]) -> None:
-        """Pass every layer through ``step(index, layer)`` from now on."""
+    def then(self, step: Callable[[int, Raster], Raster]) -> None:
+        """Pass every raster through ``step(index, raster)`` from now on."""
         load, loaded = self._load, self._kept if self._length <= self._capacity else {}
 
-        def load_and_step(index: int) -> Layer:
+        def load_and_step(index: int) -> Raster:
             return step(index, loaded.pop(index).result() if index in loaded else load(index))
 
         self._load, self._kept = load_and_step, {}

@@ -7,9 +7,9 @@ from pathlib import Path
 from fusekit.errors import InputError
 from fusekit.files import natural_order
 from fusekit.image.arrays import Image, without_channel_axis
-from fusekit.image.cameras import RAW_SUFFIXES, heic_page, is_heic, is_raw, raw_page
-from fusekit.image.decoding import ordinary_pages
-from fusekit.image.pages import Page
+from fusekit.image.io.cameras import RAW_SUFFIXES, heic_page, is_heic, is_raw, raw_page
+from fusekit.image.io.decoding import ordinary_pages
+from fusekit.image.io.pages import Page
 
 IMAGE_SUFFIXES = RAW_SUFFIXES.union(
     {".bmp", ".exr", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl"},
@@ -28,7 +28,13 @@ def images_in(folder: Path) -> list[Path]:
 
 
 def read_image(path: str | os.PathLike[str]) -> Image:
-    """Return the only image of a file. Transparent pixels get the colour of an opaque neighbour."""
+    """Return the only image of a file. Transparent pixels get the colour of an opaque neighbour.
+
+    >>> from PIL import Image as Pillow
+    >>> Pillow.new("RGB", (6, 4)).save("black.png")
+    >>> read_image("black.png").shape
+    (4, 6, 3)
+    """
     pages = read_pages(Path(path))
     if len(pages) > 1:
         raise InputError(f"{path} holds {len(pages)} images, but one is needed here.")

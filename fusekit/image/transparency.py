@@ -11,45 +11,45 @@ import numpy as np
 import scipy
 
 from fusekit.image.arrays import Image, convert
-from fusekit.image.pages import Layer
+from fusekit.image.io.pages import Raster
 from fusekit.image.tones import ToneCurves
 
 OPAQUE = 255
 _BLEED_SIDE = 512
 
 
-def as_layer(pixels: Image, opacity: Image, premultiplied: bool) -> Layer:
+def as_raster(pixels: Image, opacity: Image, premultiplied: bool) -> Raster:
     """Pair pixels with their opacity, and overwrite the colours that it hides."""
     alpha = np.ascontiguousarray(convert(opacity, np.uint8))
     if alpha.min() == OPAQUE:
-        return Layer(pixels)
+        return Raster(pixels)
     if premultiplied:
         partly = (alpha > 0) & (alpha < OPAQUE)
         colors = convert(pixels[partly], np.float32) / convert(opacity[partly, None], np.float32)
         pixels[partly] = convert(colors.clip(0, 1), pixels.dtype)
     _bleed(pixels, alpha == 0)
-    return Layer(pixels, alpha)
+    return Raster(pixels, alpha)
 
 
-def backdrop(layers: Iterable[Layer]) -> Layer:
-    """Complete the first layer from as many of the others as it takes."""
-    others = iter(layers)
+def backdrop(rasters: Iterable[Raster]) -> Raster:
+    """Complete the first raster from as many of the others as it takes."""
+    others = iter(rasters)
     result = next(others)
     while result.alpha is not None and (other := next(others, None)):
         alpha = None if other.alpha is None else np.maximum(result.alpha, other.alpha)
         is_opaque = alpha is None or alpha.min() == OPAQUE
-        result = Layer(patched(result, other), None if is_opaque else alpha)
+        result = Raster(patched(result, other), None if is_opaque else alpha)
     return result
 
 
-def patched(layer: Layer, behind: Layer) -> Image:
-    """Return the layer's pixels, with those of `behind` showing through at the layer's exposure."""
-    if layer.alpha is None:
-        return layer.pixels
+def patched(raster: Raster, behind: Raster) -> Image:
+    """Return the raster's pixels, with those of `behind` showing through at its exposure."""
+    if raster.alpha is None:
+        return raster.pixels
     cover = OPAQUE if behind.alpha is None else behind.alpha
-    curves = ToneCurves(behind.pixels, layer.pixels, np.minimum(layer.alpha, cover) == OPAQUE)
+    curves = ToneCurves(behind.pixels, raster.pixels, np.minimum(raster.alpha, cover) == OPAQUE)
     return replaced(
-        layer.pixels, behind.pixels, curves, np.maximum(cover, layer.alpha) - layer.alpha
+        raster.pixels, behind.pixels, curves, np.maximum(cover, raster.alpha) - raster.alpha
     )
 
 

@@ -10,9 +10,8 @@ import torch
 from numpy.typing import NDArray
 
 from fusekit.errors import InputError
-from fusekit.fuser import Device
-from fusekit.heap import keep_freed_memory
-from fusekit.nn.fuser import Precision
+from fusekit.spans import keep_freed_memory
+from fusekit.typing import Device, Precision
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 

@@ -6,15 +6,14 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-from fusekit.fuser import Device, Fuser, Stack
+from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image
+from fusekit.typing import Device, Precision
 
 if TYPE_CHECKING:
     import torch
-
-Precision: TypeAlias = Literal["float32", "float16", "bfloat16"]
 
 
 @dataclass(frozen=True, kw_only=True)

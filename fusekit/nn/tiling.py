@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator
-from itertools import groupby, pairwise, product
+from itertools import groupby, product
 from typing import TypeAlias
 
 import torch
 from torch import Tensor
 
-from fusekit.filters.tiles import Axis, Tile, grid
+from fusekit.filters.tiles import Tile, equal_tiles
 from fusekit.spans import spans
 
 Stages: TypeAlias = Generator[tuple[Tensor, ...], list[Tensor], Tensor]
@@ -45,6 +45,11 @@ def map_tiles(
         For a function that divides H and W by this, rounding up. `radius` counts input pixels.
     cpu_side
         Smaller tiles suit the cache, and larger ones repeat less work in their margins.
+
+    Examples
+    --------
+    >>> map_tiles(torch.nn.AvgPool2d(3, 1, 1), torch.rand(1, 1, 600, 600), radius=1).shape
+    torch.Size([1, 1, 600, 600])
     """
     tiles = _tiles(images, radius, stride, cpu_side)
     if len(tiles) == 1:
@@ -106,22 +111,7 @@ def channel_sums(features: Tensor) -> Tensor:
 
 def _tiles(images: Tensor, radius: int, stride: int, cpu_side: int) -> list[Tile]:
     side = max(cpu_side if images.is_cpu else _GPU_TILE_SIDE, 8 * radius)
-    return grid(*(_axis(length, side, radius, stride) for length in images.shape[-2:]))
-
-
-def _axis(length: int, side: int, radius: int, stride: int) -> Axis:
-    """Cover an axis with windows of one size, near `side`, so that they can share a batch.
-
-    Windows count input pixels, and cores count output pixels.
-    """
-    count = max(round(length / side), 1)
-    length, radius = math.ceil(length / stride), math.ceil(radius / stride)
-    size = math.ceil((length + 2 * radius * (count - 1)) / count)
-    starts = [min(index * (size - 2 * radius), length - size) for index in range(count)]
-    edges = [0, *(start + radius for start in starts[1:]), length]
-    for start, (low, high) in zip(starts, pairwise(edges), strict=True):
-        window = slice(start * stride, (start + size) * stride)
-        yield slice(low, high), window, slice(low - start, high - start)
+    return equal_tiles(images.shape[-2:], side, radius, stride)
 
 
 def _batches(windows: list[Tensor]) -> Iterator[Tensor]:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fusekit.errors import InputError
-from fusekit.harness import layout
-from fusekit.harness.results import Results
 from fusekit.regression.compare import compare, with_scene_names_of
 from fusekit.regression.comparison import Comparison
 from fusekit.regression.scores_file import as_results, read_scores
 from fusekit.report.data import write_scores
 from fusekit.report.export import text_file
+from fusekit.results import layout
+from fusekit.results.results import Results
 
 
 def accept(

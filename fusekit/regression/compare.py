@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from fusekit.errors import DownloadError, InputError
-from fusekit.harness.records import some
-from fusekit.harness.results import COSTS, Results
-from fusekit.harness.scores import Key
-from fusekit.methods import in_setting
-from fusekit.registry import installed
+from fusekit.plugin_host.methods import in_setting
+from fusekit.plugin_host.registry import installed
 from fusekit.regression.comparison import Comparison, Move
 from fusekit.regression.scores_file import as_results, read_scores
+from fusekit.results.records import abridged
+from fusekit.results.results import COSTS, Results
+from fusekit.results.scores import Key
 
 ScoresLike: TypeAlias = Results | str | os.PathLike[str]
 
@@ -57,6 +57,12 @@ def compare(
     -------
     Comparison
         True if something was compared, and nothing moved, went missing, failed or became NaN.
+
+    Examples
+    --------
+    >>> old, new = (fusekit.run({"mine": m}, metrics=["sd"], limit=1) for m in ("mean", "dwt"))
+    >>> bool(compare(old, old)), bool(compare(old, new))
+    (True, False)
     """
     old, new = load_scores(old), load_scores(new)
     if old.facts["dataset"] != new.facts["dataset"]:
@@ -165,7 +171,7 @@ def _only_in(first: Results, second: Results, word: str, excused: Iterable[str])
     for kind in ("methods", "scenes", "metrics"):
         known = {*getattr(second, kind), *(excused if kind == "methods" else ())}
         if names := [name for name in getattr(first, kind) if name not in known]:
-            yield f"{word} {kind}: {some(names)}."
+            yield f"{word} {kind}: {abridged(names)}."
 
 
 def _lines(word: str, keys: list[Key], results: Results) -> Iterator[str]:
@@ -174,7 +180,7 @@ def _lines(word: str, keys: list[Key], results: Results) -> Iterator[str]:
     for key in keys:
         metrics[key[0], key[1], results.scores[key].error].append(key[2])
     for (method, scene, error), names in metrics.items():
-        whose = method if len(names) == len(results.metrics) else f"{some(names)} of {method}"
+        whose = method if len(names) == len(results.metrics) else f"{abridged(names)} of {method}"
         scenes[whose, error].append(scene)
     for (whose, error), names in scenes.items():
-        yield f"{word}: {whose} on {some(names)}. {error}".rstrip()
+        yield f"{word}: {whose} on {abridged(names)}. {error}".rstrip()

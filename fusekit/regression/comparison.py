@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from fusekit.harness.records import some
+from fusekit.results.records import abridged
 
 
 class Move(NamedTuple):
@@ -38,6 +38,12 @@ class Comparison:
         What is no reason to fail, such as a new method.
     skipped
         The methods that were left out because their weights cannot be fetched.
+
+    Examples
+    --------
+    >>> results = fusekit.run("mean", metrics=["sd"], limit=1)
+    >>> fusekit.compare(results, results).moves
+    []
     """
 
     compared: int
@@ -89,4 +95,4 @@ class Comparison:
 
 def _largest_first(moves: list[Move]) -> str:
     moves = sorted(moves, key=lambda move: -abs(move.new - move.old))
-    return some([f"{move.scene} ({move.old:.6g} {move.new - move.old:+.2g})" for move in moves])
+    return abridged([f"{move.scene} ({move.old:.6g} {move.new - move.old:+.2g})" for move in moves])

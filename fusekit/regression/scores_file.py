@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from fusekit.errors import InputError
-from fusekit.harness.records import STATUSES, Score, some
-from fusekit.harness.results import SCORE_COLUMNS, Results
-from fusekit.harness.scores import Key, Scores
+from fusekit.results.records import STATUSES, Score, abridged
+from fusekit.results.results import SCORE_COLUMNS, Results
+from fusekit.results.scores import Key, Scores
 
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@\t\r])")
 
@@ -25,7 +25,7 @@ def read_scores(path: Path) -> Results:
         )
         datasets.add(dataset)
         if len(datasets) > 1:
-            raise InputError(f"{path} mixes the data sets {some(sorted(datasets))}. Split it.")
+            raise InputError(f"{path} mixes the data sets {abridged(sorted(datasets))}. Split it.")
         if (method, scene, metric) in scores:
             raise InputError(f"{place} repeats {metric} of {method} on {scene}.")
         where = f"{place}, {metric} of {method} on {scene},"

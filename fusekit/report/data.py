@@ -7,8 +7,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from fusekit.harness.results import SCORE_COLUMNS, Results
 from fusekit.report.statistics import blind_spots, compare, margins
+from fusekit.results.results import SCORE_COLUMNS, Results
 
 
 def write_scores(results: Results, file: TextIO) -> None:

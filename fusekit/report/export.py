@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TextIO
 
 from fusekit.files import atomic_path
-from fusekit.harness import layout
-from fusekit.harness.results import Results
 from fusekit.report.data import to_csv, write_scores
 from fusekit.report.page import to_html
+from fusekit.results import layout
+from fusekit.results.results import Results
 
 
 def export(results: Results, folder: Path) -> None:

@@ -14,10 +14,10 @@ from matplotlib.patches import Rectangle
 
 from fusekit.errors import InputError
 from fusekit.files import atomic_path
-from fusekit.harness.results import Results
 from fusekit.image.arrays import Image, convert, size_text
 from fusekit.image.color import luma
 from fusekit.image.reading import read_image
+from fusekit.results.results import Results
 
 _PAGE_INCHES, _CAPTION_INCHES, _GAP_INCHES = 7.0, 0.17, 0.04
 _POINTS, _DPI, _PIXELS_PER_DOT = 7, 400, 1.5

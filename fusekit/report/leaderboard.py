@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fusekit.harness.results import COSTS, Results
 from fusekit.report.statistics import blind_spots, margins
+from fusekit.results.results import COSTS, Results
 
 _ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0"}
 

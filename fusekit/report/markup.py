@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterable
 
-from fusekit.harness.results import Results
 from fusekit.report.leaderboard import Cell, Column, Table, annotated_leaderboard
 from fusekit.report.published import published_tables
+from fusekit.results.results import Results
 
 _LATEX_SPECIALS = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}

@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 import jinja2
 
-from fusekit.harness.records import some
-from fusekit.harness.results import Results
 from fusekit.report import statistics
 from fusekit.report.leaderboard import annotated_leaderboard, sort_key
 from fusekit.report.published import published_tables
+from fusekit.results.records import abridged
+from fusekit.results.results import Results
 
 
 def to_html(results: Results, folder: Path) -> str:
@@ -116,7 +116,7 @@ def _short(numbers: Any) -> Any:
 def _undefined_scores(results: Results) -> list[str]:
     undefined, scenes = results.scores.having("undefined"), list(results.scenes)
     return [
-        f"{metric} of {method} is undefined on {some([scenes[index] for index in struck])}."
+        f"{metric} of {method} is undefined on {abridged([scenes[index] for index in struck])}."
         for row, method in enumerate(results.methods)
         for column, metric in enumerate(results.metrics)
         if (struck := undefined[row, :, column].nonzero()[0].tolist())

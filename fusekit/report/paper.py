@@ -6,11 +6,11 @@ from pathlib import Path
 
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
-from fusekit.harness.results import Results
 from fusekit.report.data import to_csv, to_json
 from fusekit.report.export import text_file
 from fusekit.report.markup import to_bibtex, to_latex, to_markdown
 from fusekit.report.page import to_html
+from fusekit.results.results import Results
 
 TEXTS: dict[str, Callable[[Results], str]] = {
     "latex": to_latex,

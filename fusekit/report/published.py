@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from fusekit.harness.results import Results
 from fusekit.report.leaderboard import Cell, Row, Table, metric_column
+from fusekit.results.results import Results
 from fusekit.suite import PublishedTable
 
 

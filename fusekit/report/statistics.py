@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from fusekit.harness.results import COSTS, Results
+from fusekit.results.results import COSTS, Results
 
 Floats: TypeAlias = NDArray[np.float64]
 

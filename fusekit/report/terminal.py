@@ -5,9 +5,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fusekit.harness.results import Results
 from fusekit.report.leaderboard import Table as Leaderboard
 from fusekit.report.leaderboard import leaderboard
+from fusekit.results.results import Results
 
 _UNLIMITED = 10_000
 _STYLES = ("", "bold green", "underline")
@@ -27,13 +27,6 @@ def print_table(results: Results, console: Console | None = None) -> None:
             start = stop
     for note in board.notes:
         console.print(Text(note))
-
-
-def table_text(results: Results) -> str:
-    console = Console(force_terminal=False, force_jupyter=False)
-    with console.capture() as capture:
-        print_table(results, console)
-    return capture.get().rstrip()
 
 
 def _table(board: Leaderboard, columns: slice) -> Table:

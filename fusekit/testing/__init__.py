@@ -2,22 +2,19 @@
 
 Examples
 --------
->>> @pytest.mark.parametrize("check", CHECKS)
-... def test_contract(check):
-...     check_method("mertens", check)
+>>> check_method("mertens", "color", "gray")
 """
 
 import warnings
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from fusekit.blame import FAULTS, describe_error
 from fusekit.errors import InputError, NotApplicableError
 from fusekit.fuser import Fuser
-from fusekit.guards import trusting_no_method
-from fusekit.methods import Method, in_setting, make_fuser
+from fusekit.plugin_host.faults import FAULTS, describe_error
+from fusekit.plugin_host.methods import Method, in_setting, make_fuser
 from fusekit.testing import contract
-from fusekit.testing.trials import ContractError
+from fusekit.testing.trials import ContractError, tasks_of
 
 __all__ = ["CHECKS", "ContractError", "ContractWarning", "Verdict", "check_method", "verdicts"]
 
@@ -72,8 +69,8 @@ def verdicts(fuser: Fuser, *checks: str) -> Iterator[Verdict]:
     """Run the checks that are named, or all, and yield the outcome of each."""
     if unknown := [name for name in checks if name not in CHECKS]:
         raise InputError(f"There is no check '{unknown[0]}'. There are: {', '.join(CHECKS)}.")
-    for task in fuser.tasks:
-        in_setting(fuser, task=task, device=None).prepare()
+    for task in tasks_of(fuser):
+        in_setting(fuser, task=task.name, device=None).prepare()
     for name in checks or CHECKS:
         yield _verdict(fuser, name)
 
@@ -81,8 +78,7 @@ def verdicts(fuser: Fuser, *checks: str) -> Iterator[Verdict]:
 def _verdict(fuser: Fuser, name: str) -> Verdict:
     check = contract.CHECKS[name]
     try:
-        with trusting_no_method():
-            check(fuser)
+        check(fuser)
     except NotApplicableError as reason:
         return Verdict(name, "skipped", str(reason))
     except FAULTS as error:

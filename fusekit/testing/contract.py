@@ -8,7 +8,7 @@ import numpy as np
 
 from fusekit.fuser import Fuser, StreamingFuser
 from fusekit.testing.imports import require_light_import
-from fusekit.testing.trials import Trial, scene_for, size_for, trials_of
+from fusekit.testing.trials import Trial, scene_for, size_for, trial_of_pair, trials_of
 
 _LIKENESS = 0.5
 
@@ -46,7 +46,7 @@ def tiny_sizes(fuser: Fuser) -> None:
     side = fuser.min_side
     for size in [(side, side), (side + 2, side + 2), (side + 1, side + 39), (side + 39, side + 1)]:
         noise = np.random.default_rng(0).integers(60, 200, (2, *size, 3), np.uint8)
-        trial = Trial(fuser, "tiny", list(noise))
+        trial = trial_of_pair(fuser, "tiny", *noise)
         trial.require(trial.fuse().mean() > 20, "The result is nearly black.")
 
 
@@ -67,17 +67,15 @@ def flat_levels(fuser: Fuser) -> None:
 def identical_frames(fuser: Fuser) -> None:
     """Two copies of a picture give that picture."""
     scene = scene_for(fuser)
-    Trial(fuser, "identical", [scene, scene]).require_likeness(scene, 0.7)
+    trial_of_pair(fuser, "identical", scene, scene).require_likeness(scene, 0.7)
 
 
 def sources_unchanged(fuser: Fuser) -> None:
     """The sources are not written to, whether they are arrays or files."""
-    for trial, as_files in product(
-        _varied_trials(fuser), {False, isinstance(fuser, StreamingFuser)}
-    ):
-        copies = np.stack(trial.sources)
-        trial.fuse(as_files=as_files)  # The pipeline watches what the method is given.
-        trial.require(np.array_equal(trial.sources, copies), "The caller's arrays changed.")
+    for trial in _varied_trials(fuser):
+        trial.require_inputs_unchanged(as_files=False)
+        if isinstance(fuser, StreamingFuser):
+            trial.require_inputs_unchanged(as_files=True)
 
 
 def repeatable(fuser: Fuser) -> None:
@@ -107,7 +105,8 @@ def _varied_trials(fuser: Fuser) -> Iterator[Trial]:
 def _flat_trials(fuser: Fuser) -> Iterator[tuple[int, Trial]]:
     shape = *size_for(fuser, (40, 44)), 3
     for level in (0, 128, 255):
-        yield level, Trial(fuser, "flat", [np.full(shape, level, np.uint8)] * 2)
+        frame = np.full(shape, level, np.uint8)
+        yield level, trial_of_pair(fuser, "flat", frame, frame)
 
 
 CHECKS: dict[str, Callable[[Fuser], None]] = {

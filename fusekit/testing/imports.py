@@ -7,7 +7,7 @@ from functools import cache
 
 from fusekit.errors import NotApplicableError
 from fusekit.fuser import Fuser
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 from fusekit.testing.trials import ContractError
 
 # Each takes longer to import than NumPy. Every subpackage of SciPy and scikit-image that a method
@@ -20,7 +20,7 @@ _HEAVY = (
 _LIST_ONE_PLUGIN = """
 import sys
 from importlib.metadata import EntryPoint
-from fusekit.registry import Plugin, Registry
+from fusekit.plugin_host.registry import Plugin, Registry
 Registry().add(EntryPoint("", sys.argv[1], "").load(), Plugin(""))
 print("", " ".join(sys.modules), sep="\\n")
 """

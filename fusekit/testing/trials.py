@@ -1,20 +1,26 @@
 """Small stacks whose right result is known, and a way to try a method on them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
-import scipy
 
-from fusekit.api import fuse, guess_task
-from fusekit.blame import FAULTS, describe_error
 from fusekit.errors import PluginError
 from fusekit.fuser import Fuser
+from fusekit.fusion.apply import apply_fuser
+from fusekit.fusion.fuse import fuse
+from fusekit.fusion.loading import SourceStack
 from fusekit.image.arrays import Image, size_text
 from fusekit.image.frames import Frames
-from fusekit.methods import in_setting
-from fusekit.pipeline import apply_fuser
+from fusekit.image.io.headers import Headers
+from fusekit.plugin_host.faults import FAULTS, describe_error
+from fusekit.plugin_host.methods import in_setting
+from fusekit.plugin_host.registry import installed
+from fusekit.task import Task
 
 ODD_SIZE = 45, 53
 
@@ -28,15 +34,37 @@ class Trial:
     """Sources for a method. Each complaint says which they were."""
 
     fuser: Fuser
+    task: Task
     kind: str
     sources: Sequence[Image]
 
-    def fuse(self, *, as_files: bool = False) -> Image:
-        """With `as_files`, hand over one frame at a time if the method can take that."""
-        try:
-            return self._fuse_as_files() if as_files else fuse(self.sources, self.fuser)
-        except FAULTS as error:
-            raise self._complaint(describe_error(error)) from error
+    def fuse(self) -> Image:
+        with self._complaining():
+            return fuse(self.sources, self.fuser, self.task.name)
+
+    def require_inputs_unchanged(self, *, as_files: bool) -> None:
+        """Watch what the method is given. With `as_files`, that is one frame at a time."""
+        given: list[tuple[Image, Image]] = []
+
+        def watched(inputs: Any) -> Any:
+            if isinstance(inputs, Frames):
+                return replace(inputs, load=lambda index: watched(inputs[index]))
+            given.append((inputs, inputs.copy()))
+            return inputs
+
+        fuser = in_setting(self.fuser, task=self.task.name, device=None)
+        spy = copy(fuser)
+        for name in ("fuse", "fuse_and_map", "fuse_frames", "fuse_frames_and_map"):
+            if entry := getattr(fuser, name, None):
+                vars(spy)[name] = lambda inputs, entry=entry: entry(watched(inputs))
+        stack = SourceStack(Headers([source.copy() for source in self.sources]), lazy=as_files)
+        with closing(stack), self._complaining():
+            apply_fuser(spy, stack.frames())
+        self.require(
+            all(np.array_equal(*pair) for pair in given),
+            f"{fuser.name} changed its sources, which are read-only. Work on a copy: "
+            "torch.from_numpy and an array's views share its memory.",
+        )
 
     def require(self, condition: object, problem: str) -> None:
         if not condition:
@@ -53,11 +81,12 @@ class Trial:
             f"and must by more than {least}.",
         )
 
-    def _fuse_as_files(self) -> Image:
-        stack = np.stack([np.atleast_3d(source) for source in self.sources])
-        frames = Frames(len(stack), stack.shape[1:], stack.dtype, stack.__getitem__)
-        fuser = in_setting(self.fuser, task=guess_task(self.sources), device=None)
-        return apply_fuser(fuser, frames).image
+    @contextmanager
+    def _complaining(self) -> Iterator[None]:
+        try:
+            yield
+        except FAULTS as error:
+            raise self._complaint(describe_error(error)) from error
 
     def _complaint(self, problem: str) -> ContractError:
         first = self.sources[0]
@@ -80,10 +109,22 @@ def scene_for(fuser: Fuser, *, gray: bool = False, size: tuple[int, int] = ODD_S
     return np.pad(corner, padding, mode="symmetric")[:height, :width].copy()
 
 
+def tasks_of(fuser: Fuser) -> list[Task]:
+    return list(map(installed().tasks.find, fuser.tasks))
+
+
 def trials_of(fuser: Fuser, scene: Image, count: int = 2) -> Iterator[Trial]:
-    """Yield a stack of the scene for each of the method's tasks."""
-    for task in fuser.tasks:
-        yield Trial(fuser, task, _STACKS[task](scene, count))
+    """Yield a stack of the scene for each of the method's tasks. Roles overrule the `count`."""
+    for task in tasks_of(fuser):
+        length = len(task.roles) or count
+        sources = task.trial_stack(scene, length) if task.trial_stack else [scene] * length
+        yield Trial(fuser, task, task.name, sources)
+
+
+def trial_of_pair(fuser: Fuser, kind: str, first: Image, second: Image) -> Trial:
+    """Return a trial for the method's first task. Any further roles get the second image too."""
+    task = tasks_of(fuser)[0]
+    return Trial(fuser, task, kind, [first] + [second] * max(len(task.roles) - 1, 1))
 
 
 @cache
@@ -91,21 +132,3 @@ def _photo(gray: bool) -> Image:
     from skimage import data
 
     return data.camera() if gray else data.chelsea()
-
-
-def _bracket(scene: Image, count: int) -> list[Image]:
-    levels = scene.astype(int)
-    dark, bright = levels**2 // 400, np.minimum(2 * levels + 10, 255)
-    dimmed = (levels // (1 + index % 3) for index in range(count - 2))
-    return [frame.astype(np.uint8) for frame in (dark, bright, *dimmed)]
-
-
-def _focus_stack(scene: Image, count: int) -> list[Image]:
-    """Each frame is sharp in one vertical stripe."""
-    blurred = scipy.ndimage.uniform_filter(scene / 1, 5, mode="nearest", axes=(0, 1))
-    blurred, width = blurred.round().astype(np.uint8), scene.shape[1]
-    stripes = (np.arange(width) * count // width).reshape(-1, *[1] * (scene.ndim - 2))
-    return [np.where(stripes == index, scene, blurred) for index in range(count)]
-
-
-_STACKS = {"exposure": _bracket, "focus": _focus_stack}

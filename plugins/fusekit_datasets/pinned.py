@@ -11,7 +11,6 @@ from fusekit.dataset import Dataset, Scene
 from fusekit.download import fetch
 from fusekit.errors import DownloadError
 from fusekit.files import natural_order
-from fusekit.fuser import Task
 
 
 class Origin(NamedTuple):
@@ -39,7 +38,7 @@ class PinnedDataset(Dataset):
     """
 
     name: str
-    task: Task
+    task: str
     summary: str
     origin: Origin
     sources: str

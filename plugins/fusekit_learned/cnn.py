@@ -9,15 +9,11 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import spread
-from fusekit.filters.gray import unit_gray
-from fusekit.filters.guided import guided_filter
-from fusekit.filters.regions import Mask, clean_regions
-from fusekit.filters.seams import feathered_blend
-from fusekit.fuser import FocusMap, FocusMapFuser, Stack
+from fusekit.filters import Mask, clean_regions, feathered_blend, guided_filter, spread, unit_gray
+from fusekit.fuser import FocusMapFuser, Stack
 from fusekit.image.arrays import Image
 from fusekit.nn.fuser import TorchFuser
+from fusekit.typing import Floats, FocusMap
 from fusekit_learned.weights import OUR_LICENCE, shipped
 
 if TYPE_CHECKING:

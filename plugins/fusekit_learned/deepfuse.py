@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.fuser import Stack, Task
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
+from fusekit.typing import Floats
 from fusekit_learned.levels import round_half_up, studio_chroma, studio_luma, to_rgb
 from fusekit_learned.stretching import StretchingFuser, min_max
 from fusekit_learned.weights import Release
@@ -44,7 +44,7 @@ class DeepFuse(StretchingFuser):
     """
 
     name: ClassVar[str] = "deepfuse"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     licence: ClassVar[str] = "For research only, and no commercial use."
 
     def load_network(self) -> Network:

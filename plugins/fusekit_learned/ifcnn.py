@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.planes import to_planes
-from fusekit.filters.tiles import Region, fill_by_tiles
-from fusekit.fuser import Stack, Task
+from fusekit.filters import Region, fill_by_tiles, to_planes
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.image.color import fuse_chroma
 from fusekit.nn.fuser import TorchFuser
 from fusekit.spans import bands, spans
+from fusekit.typing import Floats
 from fusekit_learned.levels import TIE, to_rgb
 from fusekit_learned.weights import NO_LICENCE, Release
 
@@ -67,7 +66,7 @@ class IFCNNMax(_IFCNN):
     """
 
     name: ClassVar[str] = "ifcnn_max"
-    tasks: ClassVar[tuple[Task, ...]] = ("focus",)
+    tasks: ClassVar[tuple[str, ...]] = ("focus",)
     samples: ClassVar[None] = None
 
     def load_network(self) -> Network:
@@ -90,7 +89,7 @@ class IFCNNMean(_IFCNN):
     """
 
     name: ClassVar[str] = "ifcnn_mean"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[type[np.uint8]] = np.uint8
     min_side: ClassVar[int] = 16  # CLAHE turns its 8×8 tiles white if they are single pixels.
     enhance: bool = True

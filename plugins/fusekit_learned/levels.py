@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.planes import from_planes, to_planes
+from fusekit.filters import from_planes, to_planes
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.image.color import fuse_chroma
+from fusekit.typing import Floats
 
 _STUDIO = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]])
 _FROM_STUDIO = np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.017, 0]])

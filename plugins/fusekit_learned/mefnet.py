@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from fusekit.errors import InputError
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import box_mean
-from fusekit.fuser import Stack, Task
+from fusekit.filters import box_mean
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, convert, size_text
 from fusekit.image.color import colorize, luma
 from fusekit.nn.fuser import TorchFuser
+from fusekit.typing import Floats
 from fusekit_learned.weights import NO_LICENCE, Release
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class MEFNet(TorchFuser):
     """
 
     name: ClassVar[str] = "mefnet"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     licence: ClassVar[str] = NO_LICENCE
     downloads: ClassVar[bool] = True

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from fusekit.fuser import FocusMap, FocusMapFuser, Stack
+from fusekit.fuser import FocusMapFuser, Stack
 from fusekit.image.arrays import Image
 from fusekit.image.color import luma
 from fusekit.nn.fuser import TorchFuser
+from fusekit.typing import FocusMap
 from fusekit_learned.weights import OUR_LICENCE, shipped
 
 if TYPE_CHECKING:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
 from fusekit.errors import InputError
-from fusekit.filters.borders import Floats
-from fusekit.fuser import Stack, Task
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.image.color import fuse_chroma
+from fusekit.typing import Floats
 from fusekit_learned.levels import round_half_up, studio_to_rgb, weigh_channels
 from fusekit_learned.stretching import StretchingFuser, min_max
 from fusekit_learned.weights import Release
@@ -58,7 +58,7 @@ class PMGI(StretchingFuser):
 
     name: ClassVar[str] = "pmgi"
     licence: ClassVar[str] = "MIT."
-    task: Task | None = None
+    task: Literal["exposure", "focus"] | None = None
 
     def load_network(self) -> Network:
         from fusekit_learned.networks.pmgi import Network

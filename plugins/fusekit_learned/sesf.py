@@ -7,17 +7,23 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import box_mean
-from fusekit.filters.gaussian import separable_filter
-from fusekit.filters.guided import guided_filter
-from fusekit.filters.morphology import Octagon, dilate, erode
-from fusekit.filters.planes import to_planes
-from fusekit.filters.regions import Mask, fill_small_holes, remove_small_regions
-from fusekit.filters.seams import feathered_blend
-from fusekit.fuser import FocusMap, FocusMapFuser, Stack
+from fusekit.filters import (
+    Mask,
+    Octagon,
+    box_mean,
+    dilate,
+    erode,
+    feathered_blend,
+    fill_small_holes,
+    guided_filter,
+    remove_small_regions,
+    separable_filter,
+    to_planes,
+)
+from fusekit.fuser import FocusMapFuser, Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.nn.fuser import TorchFuser
+from fusekit.typing import Floats, FocusMap
 from fusekit_learned.weights import Release
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.tiles import Region, fill_by_tiles, tiles
+from fusekit.filters import Region, fill_by_tiles, halo_tiles
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.nn.fuser import TorchFuser
+from fusekit.typing import Floats
 from fusekit_learned.levels import round_softly
 
 
@@ -38,7 +38,7 @@ class StretchingFuser(TorchFuser):
         if all(map(_is_flat, stack)):  # The stretch would make a picture of the padding.
             return stack.mean(axis=0, dtype=np.float32) / 255
         lumas = np.empty((2, *stack.shape[1:3]), np.float32)
-        for tile in tiles(stack.shape[1:3], 0):
+        for tile in halo_tiles(stack.shape[1:3], 0):
             lumas[:, *tile.core] = self.luma(stack[:, *tile.core])
         luma = self.stretch(self.run_network(lumas[..., None])[..., 0])
         if stack.shape[3] == 1:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from fusekit.filters.borders import Floats
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
+from fusekit.typing import Floats
 from fusekit_learned.levels import studio_chroma, studio_to_rgb, weigh_channels
 from fusekit_learned.stretching import StretchingFuser, min_max, to_levels
 from fusekit_learned.weights import NO_LICENCE, Release

@@ -11,10 +11,11 @@ import scipy
 from fusekit.metric import metric
 from fusekit.picture import Picture
 from fusekit.spans import bands
+from fusekit.typing import Floats
 
 from ._gradients import sobel
 from ._histograms import stretched
-from ._tiles import Floats, window_map, window_mean
+from ._tiles import window_map, window_mean
 from ._windows import Window
 
 _OFFSETS = np.arange(-15, 16)

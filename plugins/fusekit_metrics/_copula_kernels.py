@@ -1,8 +1,7 @@
 """Compiled joint distributions of 3×3 windows. The last axis of each array runs over windows."""
 
 from fusekit.jit import kernel
-
-from ._tiles import Floats
+from fusekit.typing import Floats
 
 
 @kernel(inline="always")

@@ -8,9 +8,10 @@ import numpy as np
 
 from fusekit.metric import metric
 from fusekit.picture import Picture
+from fusekit.typing import Floats
 
 from ._gradients import sobel
-from ._tiles import Floats, window_mean
+from ._tiles import window_mean
 
 # What Liu's toolbox puts in place of a zero.
 _LIU_ZERO = 1e-5

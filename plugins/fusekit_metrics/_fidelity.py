@@ -5,11 +5,12 @@ from math import inf
 
 import numpy as np
 
-from fusekit.filters.gaussian import gaussian_taps
+from fusekit.filters import gaussian_taps
 from fusekit.metric import metric
 from fusekit.picture import Picture
+from fusekit.typing import Floats
 
-from ._tiles import Floats, window_counts, window_map, window_mean
+from ._tiles import window_counts, window_map, window_mean
 from ._windows import Window
 
 WINDOWS = [Window(gaussian_taps(side / 5, side // 2)) for side in (17, 9, 5, 3)]

@@ -9,10 +9,11 @@ import numpy as np
 from fusekit.metric import metric
 from fusekit.picture import Picture
 from fusekit.spans import bands, spans
+from fusekit.typing import Floats, Plane
 
 from ._gradients import sobel
 from ._histograms import pairs_of
-from ._tiles import Floats, Plane, window_counts, window_map, window_mean
+from ._tiles import window_counts, window_map, window_mean
 
 _feature_metric = partial(metric, better="higher", min_side=3, citation="Haghighat 2014")
 
@@ -33,7 +34,7 @@ def fmi(fused: Picture, sources: Sequence[Picture]) -> float:
         pairs = pairs_of(patterns, source.cached(_edge_patterns), 2**_CELLS)
         cells = np.arange(_CELLS)[:, None]
         first, second = ((codes >> cells & 1).astype(float) for codes in pairs[:2])
-        return np.average(_scores(first, second), weights=pairs.counts)
+        return float(np.average(_scores(first, second), weights=pairs.counts))
 
     return sum(map(mean_score, sources)) / len(sources)
 

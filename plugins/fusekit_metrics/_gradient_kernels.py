@@ -3,8 +3,7 @@
 import numpy as np
 
 from fusekit.jit import kernel
-
-from ._tiles import Floats, Plane
+from fusekit.typing import Floats, Plane
 
 
 @kernel

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._tiles import Floats, window_counts
+from fusekit.typing import Floats
+
+from ._tiles import window_counts
 
 
 class Gradient(NamedTuple):

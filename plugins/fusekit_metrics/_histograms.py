@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusekit.picture import Picture
-
-from ._tiles import Plane
+from fusekit.typing import Plane
 
 Integers: TypeAlias = NDArray[np.int64]
 

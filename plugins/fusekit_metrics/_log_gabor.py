@@ -10,8 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from fusekit.spans import bands
-
-from ._tiles import Floats, Plane
+from fusekit.typing import Floats, Plane
 
 SCALES = 4
 ORIENTATIONS = np.arange(6) * np.pi / 6

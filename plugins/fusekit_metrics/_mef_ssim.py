@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusekit.filters import Tile
 from fusekit.metric import metric
 from fusekit.picture import Picture
+from fusekit.typing import Floats
 
 from ._similarity import SCALE_WEIGHTS, pyramid
-from ._tiles import Floats, Tile, tiles, window_counts
+from ._tiles import cut, tiles, window_counts
 from ._windows import STANDARD, Window
 
 _SIDE = STANDARD.side
@@ -50,19 +52,19 @@ def _score_scale(fused: Picture, *sources: Picture) -> float:
     total = 0.0
     for tile in tiles(fused.pixels, _SIDE):
         ideal = sources[0].cached(_ideal_patches, tile, *sources[1:])
-        actual = STANDARD.moments(tile.cut(fused.pixels))
+        actual = STANDARD.moments(cut(fused.pixels, tile))
         covariance = -ideal.mean * actual.mean
         for weight, source in zip(ideal.weights, sources, strict=True):
-            covariance += weight * STANDARD.blur(tile.cut(source.pixels) * actual.pixels)
+            covariance += weight * STANDARD.blur(cut(source.pixels, tile) * actual.pixels)
         variance = ideal.variance + actual.variance
         total += ((2 * covariance + stabiliser) / (variance + stabiliser)).sum()
     return total / np.prod(window_counts(fused.pixels, _SIDE))
 
 
 def _ideal_patches(first: Picture, tile: Tile, *others: Picture) -> _IdealPatches:
-    cuts = [tile.cut(source.pixels) for source in (first, *others)]
+    cuts = [cut(source.pixels, tile) for source in (first, *others)]
     weights = _ideal_weights(cuts)
-    moments = [STANDARD.moments(cut) for cut in cuts]
+    moments = [STANDARD.moments(pixels) for pixels in cuts]
     mean = np.einsum("kij,kij->ij", weights, [each.mean for each in moments])
     if len(cuts) > _MOST_SOURCES_IN_PAIRS:
         return _IdealPatches(weights, mean, _blend_squares(cuts, weights, mean, STANDARD))
@@ -72,7 +74,7 @@ def _ideal_patches(first: Picture, tile: Tile, *others: Picture) -> _IdealPatche
 
 def _ideal_weights(cuts: Sequence[Floats]) -> Floats:
     """Favour the source with most contrast, the more so the better the sources agree."""
-    sums = [BOX.blur(cut) for cut in cuts]
+    sums = [BOX.blur(pixels) for pixels in cuts]
     squares = np.array([_patch_product(x, x, s, s) for x, s in zip(cuts, sums, strict=True)])
     lengths = np.sqrt(squares)
     contrasts = lengths + LEAST_CONTRAST

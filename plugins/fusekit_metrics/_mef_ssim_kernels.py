@@ -3,8 +3,7 @@
 import numpy as np
 
 from fusekit.jit import kernel
-
-from ._tiles import Floats
+from fusekit.typing import Floats
 
 
 @kernel(fastmath={"contract"})

@@ -8,9 +8,10 @@ import scipy
 from fusekit.metric import metric
 from fusekit.picture import Picture
 from fusekit.spans import bands
+from fusekit.typing import Floats, Plane
 
 from ._log_gabor import ORIENTATIONS, SCALES, filter_bands, noise_gain
-from ._tiles import Floats, Plane, window_mean
+from ._tiles import window_mean
 from ._windows import STANDARD
 
 _EPSILON = 1e-4

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusekit.jit import kernel
-
-from ._tiles import Floats
+from fusekit.typing import Floats
 
 Complexes: TypeAlias = NDArray[np.complex128]
 

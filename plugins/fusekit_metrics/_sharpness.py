@@ -10,9 +10,10 @@ import numpy as np
 from fusekit.metric import metric
 from fusekit.picture import Picture
 from fusekit.spans import bands
+from fusekit.typing import Floats
 
 from ._gradients import sobel
-from ._tiles import Floats, window_mean
+from ._tiles import window_mean
 
 _detail_metric = partial(metric, better="higher", sources="none", bounds=(0, inf), min_side=2)
 

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fusekit.filters import halve
 from fusekit.metric import metric
 from fusekit.picture import Picture
+from fusekit.typing import Floats
 
-from ._tiles import Floats, window_mean
+from ._tiles import window_mean
 from ._windows import STANDARD
 
 SCALE_WEIGHTS = np.array([0.0448, 0.2856, 0.3001, 0.2363, 0.1333])
@@ -50,11 +52,8 @@ def pyramid(pictures: Sequence[Picture], levels: int) -> Iterator[Sequence[Pictu
 
 
 def _halved(picture: Picture) -> Picture:
-    rows, columns = picture.pixels.shape
-    even = np.pad(picture.pixels, ((0, rows % 2), (0, columns % 2)), "edge")
     # Single precision is exact here: each halving adds two bits to the first eight.
-    row_pairs = np.add(even[::2], even[1::2], dtype=np.float32)
-    return picture.derive((row_pairs[:, ::2] + row_pairs[:, 1::2]) / 4)
+    return picture.derive(halve(picture.pixels))
 
 
 def _mean_similarities(*pictures: Picture) -> Floats:

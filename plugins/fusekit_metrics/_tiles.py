@@ -1,47 +1,24 @@
 """Work through a plane in tiles, so that temporaries stay in the cache at any image size."""
 
 from collections.abc import Callable, Sequence
-from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from fusekit.heap import keep_freed_memory
-from fusekit.spans import spans
+from fusekit.filters import Tile, valid_tiles
+from fusekit.typing import Floats, Plane
 
-Plane: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.float64]
-
-# Multiples of 16, the largest step that `window_map` is given.
-_TILE_ROWS, _TILE_COLUMNS = 96, 256
-
-
-class Tile(NamedTuple):
-    """A rectangle of window positions, for square windows of `side` pixels.
-
-    Unlike the tiles of `fusekit.filters.tiles`, it has no halo to discard, and can key a memo.
-    """
-
-    top: int
-    bottom: int
-    left: int
-    right: int
-    side: int
-
-    def cut(self, plane: Plane) -> Floats:
-        """Copy the pixels that this tile's windows cover, from a plane or a stack of planes."""
-        reach = self.side - 1
-        covered = plane[..., self.top : self.bottom + reach, self.left : self.right + reach]
-        return covered.astype(np.float64, order="C")
+_TILE_SHAPE = 96, 256  # Multiples of 16, the largest step that `window_map` is given.
 
 
 def tiles(plane: Plane, side: int) -> list[Tile]:
-    """Share out the windows that lie wholly inside a plane."""
-    keep_freed_memory()
-    rows, columns = window_counts(plane, side)
-    parts = product(spans(rows, _TILE_ROWS), spans(columns, _TILE_COLUMNS))
-    return [Tile(y.start, y.stop, x.start, x.stop, side) for y, x in parts]
+    return valid_tiles(plane.shape[-2:], side, _TILE_SHAPE)
+
+
+def cut(plane: Plane, tile: Tile) -> Floats:
+    """Copy the pixels that a tile's windows cover, from a plane or a stack of planes."""
+    return plane[..., *tile.window].astype(np.float64, order="C")
 
 
 def window_counts(plane: Plane, side: int) -> tuple[int, int]:
@@ -50,7 +27,7 @@ def window_counts(plane: Plane, side: int) -> tuple[int, int]:
 
 def window_mean(totals: Callable[..., ArrayLike], planes: Sequence[Plane], side: int) -> Any:
     """Add up ``totals(*cuts)`` over the planes' tiles, and divide by the number of windows."""
-    parts = [totals(*map(tile.cut, planes)) for tile in tiles(planes[0], side)]
+    parts = [totals(*(cut(plane, tile) for plane in planes)) for tile in tiles(planes[0], side)]
     return np.array(parts).sum(axis=0) / np.prod(window_counts(planes[0], side))
 
 
@@ -66,6 +43,7 @@ def window_map(
     shape = [-(-count // step) for count in window_counts(planes[0], side)]
     result: Plane = np.empty(shape, dtype)
     for tile in tiles(planes[0], side):
-        part = values(*map(tile.cut, planes))
-        result[tile.top // step :, tile.left // step :][: part.shape[0], : part.shape[1]] = part
+        part = values(*(cut(plane, tile) for plane in planes))
+        top, left = (span.start // step for span in tile.core)
+        result[top : top + part.shape[0], left : left + part.shape[1]] = part
     return result

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusekit.filters.gaussian import gaussian_taps
+from fusekit.filters import gaussian_taps
 from fusekit.metric import metric
 from fusekit.picture import Picture
+from fusekit.typing import Floats
 
 from ._gradients import prewitt
-from ._tiles import Floats, window_mean
+from ._tiles import window_mean
 from ._windows import SNAP, STANDARD, Similarity, Window
 
 _pair_index = partial(metric, better="higher", sources="pair", bounds=(-1, 1), min_side=11)

@@ -10,8 +10,7 @@ from numba import uintp
 from numba.extending import overload
 
 from fusekit.jit import kernel
-
-from ._tiles import Floats
+from fusekit.typing import Floats
 
 HalfWindow: TypeAlias = tuple[float, ...]
 """The weights of a symmetric window, from its edge to its centre."""

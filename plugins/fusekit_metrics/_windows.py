@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusekit.filters.gaussian import gaussian_taps
+from fusekit.filters import gaussian_taps
+from fusekit.typing import Floats
 
-from ._tiles import Floats, window_counts
+from ._tiles import window_counts
 
 SNAP = 1e-9
 """Moments smaller than this are the rounding noise of a flat window."""

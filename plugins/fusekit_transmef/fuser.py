@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusekit.errors import InputError, PluginError
-from fusekit.fuser import Stack, Task
+from fusekit.fuser import Stack
+from fusekit.fusion.apply import require_fusable
 from fusekit.image.arrays import Image
 from fusekit.nn.fuser import TorchFuser
-from fusekit.pipeline import require_fusable
 from fusekit.spans import spans
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class TransMEF(TorchFuser):
     """
 
     name: ClassVar[str] = "transmef"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     working_bytes: ClassVar[int] = 24
     weights: Path | None = None
@@ -87,8 +87,8 @@ class TransMEF(TorchFuser):
     def _run(self, stacks: Stack) -> Image:
         """Fuse N×K×H×W×C sources. Only they and the result travel between host and device."""
         from fusekit.nn.device import as_tensor, inference, resolve_device
-        from fusekit.nn.replay import replayed
         from fusekit.nn.tiling import batch_size
+        from fusekit_transmef.replay import replayed
 
         network, device = cast("Network", self.network()), resolve_device(self.device)
         results = []
@@ -102,8 +102,8 @@ class TransMEF(TorchFuser):
         return results[0] if len(results) == 1 else np.concatenate(results)
 
     def _fuse_scenes(self, network: Network, stacks: Tensor) -> tuple[Tensor, Tensor]:
-        from fusekit.nn.color import colorize, luma
         from fusekit.nn.device import autocast
+        from fusekit_transmef.color import colorize, luma
 
         lumas = luma(stacks)
         with autocast(stacks.device, self.precision):

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fusekit.nn.layers import ConvReLUs, Linear, join_channels
 from fusekit.nn.tiling import batch_size, map_tiles
 from fusekit.options import Between, NonNegativeInt, PositiveInt
+from fusekit_transmef.layers import ConvReLUs, Linear, join_channels
 
 PATCH = 16
 _TOKEN = PATCH * PATCH

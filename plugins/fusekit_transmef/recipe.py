@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 import torch
 from torch import Tensor
 
-from fusekit.nn.training.dice import Dice
+from fusekit.nn.training.random_stream import RandomStream
 from fusekit.nn.training.recipe import Examples, Recipe
 from fusekit.options import Between, NonNegativeFloat
 from fusekit_transmef.augment import augment, crop
@@ -51,11 +51,11 @@ class TransMEFRecipe(Recipe, Shape):
             network.reserve_identity_channel()
         return network
 
-    def examples(self, photos: Tensor, dice: Dice) -> Examples:
+    def examples(self, photos: Tensor, random: RandomStream) -> Examples:
         """Give each photograph one channel for each task."""
-        photos = augment(photos, dice) if self.augment else photos
-        photos = crop(photos, self.crop, dice) if self.crop else photos
-        damaged = [damage(photos[:, 0], task, dice, self.scrambled) for task in self.tasks]
+        photos = augment(photos, random) if self.augment else photos
+        photos = crop(photos, self.crop, random) if self.crop else photos
+        damaged = [damage(photos[:, 0], task, random, self.scrambled) for task in self.tasks]
         return Examples(torch.stack(damaged, dim=1), photos.expand(-1, len(damaged), -1, -1))
 
     def loss(self, outputs: Tensor, examples: Examples) -> Tensor:

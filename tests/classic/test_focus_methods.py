@@ -8,7 +8,7 @@ from skimage import data
 
 import fusekit
 from cases import CASES, box_blur, focus_pair
-from fusekit.pipeline import apply_fuser
+from fusekit.fusion.apply import apply_fuser
 from fusekit_classic import focus
 from fusekit_classic.focus._lines import thin, watershed_lines
 

@@ -8,9 +8,9 @@ from skimage import data
 
 import fusekit
 from fusekit.errors import PluginError
-from fusekit.methods import make_fuser
+from fusekit.fusion.apply import apply_fuser
 from fusekit.options import Between, parse_spec
-from fusekit.pipeline import apply_fuser
+from fusekit.plugin_host.methods import make_fuser
 
 GRAY = np.full((6, 8), 100, np.uint8)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fusekit
-from fusekit.image.focus_maps import read_focus_map
+from fusekit.image.io.focus_maps import read_focus_map
 from fusekit_datasets.folder import FolderDataset
 from scenes import save
 

@@ -1,7 +1,7 @@
 import pytest
 
 from fusekit.image.reading import read_image
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 from fusekit_datasets.folder import FolderDataset
 
 pytestmark = pytest.mark.usefixtures("mirror")

@@ -4,8 +4,8 @@ from scipy import ndimage
 from skimage import data, transform
 
 import fusekit
-from fusekit.image.alignment import Alignment
-from fusekit.image.sources import load_sources
+from fusekit.fusion.corrections.alignment import Alignment
+from fusekit.fusion.loading import load_sources
 
 MEFB = "xingchenzhang/MEFB/9e185bf88de280b12a2d9a2ff12d66e40bc1ff91/input"
 BOARD = "PetteriAimonen/focus-stack/d8532c82b33ed2123c655c4d2482db55e2e0fc9e/examples/pcb"

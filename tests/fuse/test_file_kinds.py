@@ -9,8 +9,8 @@ import tifffile
 from PIL import Image, ImageCms, ImageOps
 
 import fusekit
+from fusekit.fusion.loading import load_sources
 from fusekit.image.reading import read_image
-from fusekit.image.sources import load_sources
 
 RAW = "letmaik/rawpy/326494be83cb721d641579c1c68e6a2a0ba04e14/test"
 HEIC = "bigcat88/pillow_heif/657f27d7955bbd730701e2e966e7e8751e119eb9/tests/images/heif_other"
@@ -146,7 +146,7 @@ def test_frames_with_different_profiles_are_brought_to_one(inputs, tmp_path, dty
     sources = load_sources(tmp_path)
 
     assert np.abs(np.array(wide, int) - plain).mean() > 3
-    assert sources.profile is None
+    assert sources.headers.profile is None
     assert np.abs(sources.images[1] / unit - plain).mean() < 0.5
 
 

@@ -8,8 +8,8 @@ import tifffile
 from PIL import Image, ImageCms
 
 import fusekit
+from fusekit.fusion.loading import load_sources
 from fusekit.image.reading import read_image
-from fusekit.image.sources import load_sources
 
 MERTENS = ("--method", "mertens")
 BOTH_METHODS = pytest.mark.parametrize("method", [(), MERTENS], ids=["default", "mertens"])

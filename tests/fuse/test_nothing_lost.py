@@ -77,7 +77,7 @@ import resource, sys
 from pathlib import Path
 import numpy as np
 from fusekit import FusekitError
-from fusekit.image.writing import write_image
+from fusekit.image.io.writing import write_image
 
 image = np.random.default_rng(0).integers(0, 255, (200, 300, 3), np.uint8)
 path, tags = Path(sys.argv[1]), {"FNumber": ("float", 8.0), "Make": ("string", "Example")}

@@ -3,19 +3,21 @@ from dataclasses import dataclass
 import pytest
 
 from fusekit import Fuser
-from fusekit.api import Settings, develop
-from fusekit.fuser import Device, Task
-from fusekit.image.headers import Headers
+from fusekit.fusion.fuse import Settings, fuse_stack
+from fusekit.image.io.headers import Headers
+from fusekit.image.reading import read_image
+from fusekit.typing import Device
 
 
 @pytest.mark.parametrize(("given", "expected"), [(None, "exposure"), ("focus", "focus")])
-def test_a_method_is_prepared_once_with_its_task_and_device(inputs, given, expected):
+@pytest.mark.parametrize("as_arrays", [False, True])
+def test_a_method_is_prepared_once_with_its_task_and_device(inputs, given, expected, as_arrays):
     seen = []
 
     @dataclass(frozen=True, kw_only=True)
     class Particular(Fuser):
         name = "particular"
-        task: Task | None = None
+        task: str | None = None
         device: Device = "auto"
 
         def prepare(self):
@@ -24,7 +26,10 @@ def test_a_method_is_prepared_once_with_its_task_and_device(inputs, given, expec
         def fuse(self, stack):
             return stack[0]
 
-    develop(Headers(inputs / "clean"), Settings(fuser=Particular(), task=given, device="cpu"))
+    paths = sorted((inputs / "clean").iterdir())
+    sources = list(map(read_image, paths)) if as_arrays else paths
+
+    fuse_stack(Headers(sources), Settings(fuser=Particular(), task=given, device="cpu"))
 
     assert seen == [(expected, "cpu")]
 

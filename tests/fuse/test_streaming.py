@@ -9,11 +9,12 @@ from scipy import ndimage
 from skimage import data
 
 import fusekit
-from fusekit import memory, pipeline
 from fusekit.cli import fuse as command
 from fusekit.fuser import StreamingFuser
-from fusekit.image import decoding, frames
-from fusekit.image.pages import Layer
+from fusekit.fusion import apply, memory
+from fusekit.image import frames
+from fusekit.image.io import decoding
+from fusekit.image.io.pages import Raster
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +76,8 @@ def test_memory_does_not_grow_with_the_number_of_frames(save_stack, monkeypatch,
 def test_a_large_stack_of_arrays_is_not_copied(monkeypatch, method):
     stack = exposures(30)
     at_once = fusekit.fuse(stack, method)
-    monkeypatch.setattr(pipeline, "_MOST_COPIED_BYTES", 0)
-    monkeypatch.setattr(pipeline, "_fuse_at_once", lambda *_: pytest.fail("It was copied."))
+    monkeypatch.setattr(apply, "_MOST_COPIED_BYTES", 0)
+    monkeypatch.setattr(apply, "_fuse_at_once", lambda *_: pytest.fail("It was copied."))
 
     assert np.abs(fusekit.fuse(stack, method) - at_once.astype(int)).max() <= 1
 
@@ -110,13 +111,13 @@ def test_the_next_frames_are_decoded_before_they_are_asked_for():
 
     def load(index):
         started[index].set()
-        return Layer(np.full((1, 1, 1), index))
+        return Raster(np.full((1, 1, 1), index))
 
-    layers = frames.ReadAhead(load, len(started), layer_bytes=1 << 30)
+    rasters = frames.ReadAhead(load, len(started), raster_bytes=1 << 30)
 
-    assert layers[0].pixels == 0
+    assert rasters[0].pixels == 0
     assert started[1].wait(10)
-    layers.close()
+    rasters.close()
     assert not started[3].is_set()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -12,8 +13,8 @@ from pathlib import Path
 import pytest
 
 import fusekit
-from fusekit.harness import parcels
-from fusekit.methods import make_fuser
+from fusekit.harness.executors import transfer
+from fusekit.plugin_host.methods import make_fuser
 from scenes import save_brackets
 
 distributed = pytest.importorskip("distributed")
@@ -124,13 +125,19 @@ def test_a_job_that_always_crashes_fails_alone(scheduler, private):
     assert failure.startswith("fatal failed on gray: The worker process crashed")
 
 
-def test_a_job_that_hangs_fails_alone(scheduler, private, tmp_path):
+def test_a_job_that_hangs_fails_alone(scheduler, private, tmp_path, monkeypatch):
     def slow(stack):
         while stack.shape[3] == 1 and not (tmp_path / "over").exists():
             time.sleep(0.1)
         return stack[0]
 
-    results = fusekit.run(slow, private, metrics=["sd"], scheduler=scheduler, timeout=8)
+    def with_a_short_limit_for_gray(run, job, packages, timeout):
+        is_gray = pickle.loads(job).scene.name == "gray"
+        return transfer.RemoteJob(run, job, packages, 0.1 if is_gray else timeout)
+
+    monkeypatch.setattr("fusekit.harness.executors.cluster.RemoteJob", with_a_short_limit_for_gray)
+
+    results = fusekit.run(slow, private, metrics=["sd"], scheduler=scheduler)
     (tmp_path / "over").touch()
 
     (failure,) = results.failures
@@ -138,7 +145,7 @@ def test_a_job_that_hangs_fails_alone(scheduler, private, tmp_path):
 
 
 def test_a_worker_with_other_code_is_refused(scheduler, private, monkeypatch):
-    monkeypatch.setattr(parcels, "package_key", lambda name: "edited")
+    monkeypatch.setattr(transfer, "package_key", lambda name: "edited")
 
     results = fusekit.run("mean", private, metrics=["sd"], scheduler=scheduler)
 
@@ -146,7 +153,7 @@ def test_a_worker_with_other_code_is_refused(scheduler, private, monkeypatch):
 
 
 def test_an_absent_scheduler_is_named(private, monkeypatch):
-    monkeypatch.setattr("fusekit.harness.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("fusekit.harness.executors.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

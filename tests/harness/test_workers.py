@@ -1,6 +1,7 @@
 """The real command, with worker processes and a third party's plugin."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import fusekit
+from fusekit.harness.executors.worker_process import WorkerProcess
 from scenes import read_csv, save
 
 PLUGIN = Path(__file__).parents[1] / "support" / "trouble_plugin"
@@ -36,16 +38,12 @@ def run_words(brackets, out, *methods):
     return ["run", *chosen, "--dataset", brackets, "--metric", "sd", "--out", out]
 
 
-@pytest.mark.parametrize(
-    ("how", "timeout", "cause"),
-    [("raise", 300, "out of cheese"), ("crash", 300, "crashed"), ("hang", 12, "time limit")],
-)
+@pytest.mark.parametrize(("how", "cause"), [("raise", "out of cheese"), ("crash", "crashed")])
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_a_bad_job_is_reported_and_the_others_finish(how, timeout, cause, device, brackets, out):
+def test_a_bad_job_is_reported_and_the_others_finish(how, cause, device, brackets, out):
     words = [*run_words(brackets, out, f"trouble:how={how}", "mean"), "--device", device]
-    fusekit.run("mean", brackets, metrics=["sd"])  # Compiles the metric outside the time limit.
 
-    _, errors, status = finish(*words, "--workers", 2, "--timeout", timeout)
+    _, errors, status = finish(*words, "--workers", 2)
 
     assert status == 1
     assert f"trouble:how={how} failed on gray" in errors
@@ -58,6 +56,38 @@ def test_a_bad_job_is_reported_and_the_others_finish(how, timeout, cause, device
 
     assert status == 0
     assert "1 job(s) remain" in errors
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_job_that_hangs_is_stopped_and_the_others_finish(device, brackets, monkeypatch):
+    """Time stands still for the healthy jobs, so that they pass on a machine of any speed."""
+    (log := brackets.with_name("log")).touch()
+
+    def seconds(worker):
+        hangs = worker.job.scene.name == "gray" and worker.job.method == "trouble"
+        return math.inf if hangs and "hanging" in log.read_text() else 0
+
+    monkeypatch.setattr(WorkerProcess, "seconds", property(seconds))
+    monkeypatch.syspath_prepend(PLUGIN)
+    from trouble import Trouble
+
+    methods = {"trouble": Trouble(how="hang", note=str(log)), "mean": "mean"}
+
+    results = fusekit.run(methods, brackets, metrics=["sd"], device=device, workers=2)
+
+    (failure,) = results.failures
+    assert failure.startswith("trouble failed on gray: Stopped after the time limit")
+    assert results.scores.having("ok").sum() == 5
+
+
+def test_the_time_limit_stops_a_job_that_never_ends(brackets, out):
+    words = run_words(brackets, out, "trouble:how=hang")
+
+    _, errors, status = finish(*words, "--timeout", 0.5)
+
+    assert status == 1
+    assert "gray" in errors
+    assert "time limit of 0.5 s" in errors
 
 
 @pytest.mark.parametrize(("device", "processes"), [("cpu", 3), ("cuda", 1)])
@@ -121,7 +151,7 @@ def test_all_means_the_tasks_methods_and_skips_those_that_cannot_download(
     monkeypatch.syspath_prepend(PLUGIN)
     import trouble
 
-    from fusekit.registry import Catalog, Plugin, installed
+    from fusekit.plugin_host.registry import Catalog, Plugin, installed
 
     methods = Catalog("method")
     for method in (trouble.Trouble, trouble.Offline, installed().methods["gfdf"]):

@@ -11,7 +11,7 @@ from skimage import data
 import cases
 import fusekit
 from fusekit.errors import InputError
-from fusekit.nn.training.dice import Dice
+from fusekit.nn.training.random_stream import RandomStream
 from fusekit.nn.training.recipe import Examples
 from fusekit.simulate import Layer, focus_stack, random_matte
 from fusekit_learned.networks.mmfnet import Network
@@ -75,15 +75,18 @@ def test_mmfnet_at_the_authors_size_has_their_number_of_parameters():
 
 @RECIPES
 def test_an_example_does_not_depend_on_how_processes_share_the_batch(recipe):
-    whole = recipe.examples(photos(recipe, 4), Dice(1, 4, CPU))
-    half = recipe.examples(photos(recipe, 4)[2:], Dice(1, 4, CPU, slice(2, 4)))
+    whole = recipe.examples(photos(recipe, 4), RandomStream(1, 4, CPU))
+    half = recipe.examples(photos(recipe, 4)[2:], RandomStream(1, 4, CPU, slice(2, 4)))
 
     torch.testing.assert_close(tuple(half), tuple(part[2:] for part in whole))
 
 
 @RECIPES
 def test_a_step_in_half_precision_has_finite_gradients(recipe):
-    network, examples = recipe.build_network(), recipe.examples(photos(recipe, 2), Dice(0, 2, CPU))
+    network, examples = (
+        recipe.build_network(),
+        recipe.examples(photos(recipe, 2), RandomStream(0, 2, CPU)),
+    )
 
     with torch.autocast("cpu", torch.float16):
         outputs = network(examples.inputs)

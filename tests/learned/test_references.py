@@ -10,8 +10,8 @@ from skimage import data
 
 import cases
 import fusekit
-from fusekit.methods import make_fuser
 from fusekit.nn import tiling
+from fusekit.plugin_host.methods import make_fuser
 from fusekit_learned.plugin import register_methods
 from learned_plain import plain_form
 

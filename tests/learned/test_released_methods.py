@@ -7,8 +7,8 @@ from skimage import data
 import cases
 import fusekit
 from fusekit.errors import DownloadError, InputError
-from fusekit.methods import make_fuser
 from fusekit.nn.fuser import _ready_network
+from fusekit.plugin_host.methods import make_fuser
 from fusekit_learned.sesf import SESF
 from fusekit_learned.u2fusion import RELEASE
 

@@ -143,8 +143,7 @@ def test_rounding_noise_in_flat_windows_is_never_taken_for_signal():
 def test_scores_do_not_depend_on_the_tile_size(name, monkeypatch):
     sources, fused = exposure_pair(photo(name, seed=8))
     expected = scored(name, fused, sources)
-    monkeypatch.setattr(_tiles, "_TILE_ROWS", 16)
-    monkeypatch.setattr(_tiles, "_TILE_COLUMNS", 32)
+    monkeypatch.setattr(_tiles, "_TILE_SHAPE", (16, 32))
 
     assert scored(name, fused, sources) == pytest.approx(expected, rel=1e-9)
 

@@ -10,7 +10,7 @@ import fusekit
 from cases import CASES, exposure_pair, exposure_triple, focus_pair
 from fusekit.nn.fuser import TorchFuser
 from fusekit.nn.weights import load_checkpoint
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 from fusekit_transmef.fuser import TransMEF
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")]

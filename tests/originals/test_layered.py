@@ -11,8 +11,8 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import fusekit
+from fusekit.fusion.apply import apply_fuser
 from fusekit.image.arrays import convert
-from fusekit.pipeline import apply_fuser
 from fusekit.simulate import Layer, focus_stack, random_matte
 from fusekit_originals.layered.fuser import Layered
 

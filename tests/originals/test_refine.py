@@ -5,8 +5,8 @@ import pytest
 from skimage import color, data
 
 import fusekit
+from fusekit.fusion.apply import apply_fuser
 from fusekit.image.frames import Frames
-from fusekit.pipeline import apply_fuser
 from fusekit.simulate import bracket
 from fusekit_metrics import mef_ssim
 from fusekit_originals.refine import Refine
@@ -150,7 +150,7 @@ def test_a_long_stack_is_read_in_one_pass_and_in_the_memory_of_a_short_one(monke
 @pytest.mark.usefixtures("mirror")
 def test_it_beats_the_streaming_baselines_on_each_long_waterloo_bracket():
     from fusekit.image.reading import read_image
-    from fusekit.registry import installed
+    from fusekit.plugin_host.registry import installed
 
     scenes = installed().datasets["waterloo"].scenes()
     assert len(scenes) == 3

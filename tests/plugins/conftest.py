@@ -3,7 +3,7 @@ from textwrap import dedent
 
 import pytest
 
-from fusekit.registry import installed
+from fusekit.plugin_host.registry import installed
 from scenes import save_brackets
 
 PRELUDE = """

@@ -140,11 +140,10 @@ def test_a_heavy_import_at_listing_is_found(statement, heavy, install, cli):
 
 
 def test_a_built_in_method_is_not_trusted_by_the_checks(monkeypatch):
-    monkeypatch.setattr("fusekit.guards.is_built_in", lambda _: True)
-    fusekit.fuse([np.ones((2, 2))] * 2, scribbles)
+    monkeypatch.setattr("fusekit.fusion.apply.is_built_in", lambda _: True)
 
     with pytest.raises(ContractError, match="changed its sources"):
-        check_method(scribbles, "sources_unchanged")
+        check_method(ScribblesOnFiles, "sources_unchanged")
 
 
 def test_a_method_is_tried_only_on_the_sizes_and_tasks_that_it_declares(write, cli):

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +10,9 @@ import pytest
 
 import fusekit
 from fusekit.errors import PluginError
+from fusekit.fusion.apply import apply_fuser
 from fusekit.image.frames import Frames
 from fusekit.metric import metric
-from fusekit.pipeline import apply_fuser
 from scenes import load
 
 GOOD_METHOD = """
@@ -90,7 +91,7 @@ def test_all_skips_a_method_that_clashes_or_cannot_be_made(install, brackets, ca
     namesakes = "[type('Namesake', (Guest,), {'name': 'mertens'}), Unfinished, Guest]"
     unfinished = "class Unfinished(Fuser):\n    name = 'unfinished'"
     install(GOOD_METHOD + unfinished + hook("methods", f"return {namesakes}"))
-    claims = fusekit.registry.installed().methods._claims
+    claims = fusekit.plugin_host.registry.installed().methods._claims
     for name in set(claims) - {"mertens", "mean", "guest", "unfinished"}:  # For speed.
         del claims[name]
 
@@ -182,12 +183,13 @@ WRITES = {
     through_opencv: "tried to write to a read-only array",
     through_numba: "tried to write to a read-only array",
 }
+REFUSED_WRITES = {write: message for write, message in WRITES.items() if message != "changed its"}
 
 
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        *WRITES.items(),
+        *REFUSED_WRITES.items(),
         (lambda stack: stack[0, 1:], "returned shape (63, 72,"),
         (lambda stack: stack[0] * np.nan, "returned NaN"),
         (lambda stack: None, "returned None, not an array"),
@@ -207,6 +209,17 @@ def test_a_faulty_method_fails_alone(fault, message, brackets):
     assert scores_of(results) == true_deviations(brackets)
 
 
+@pytest.mark.parametrize("write", [unlock, mirror_in_place, through_torch])
+def test_a_method_that_gets_round_the_read_only_flag_changes_only_its_own_copy(write, brackets):
+    def guest(stack):
+        write(stack)
+        return stack[0]
+
+    results = fusekit.run([guest, "mean"], brackets, metrics=["sd"])
+
+    assert scores_of(results) == true_deviations(brackets)
+
+
 def test_another_mistake_in_a_kernel_is_not_taken_for_a_write():
     import numba
 
@@ -214,28 +227,23 @@ def test_another_mistake_in_a_kernel_is_not_taken_for_a_write():
         fusekit.fuse([np.zeros((2, 2))] * 2, numba.njit(lambda stack: stack.absent))
 
 
-@pytest.mark.parametrize("keeps_frame", [True, False])
-@pytest.mark.parametrize(("write", "message"), WRITES.items())
-def test_a_streaming_method_cannot_change_the_callers_frames(write, message, keeps_frame):
-    kept = []
-
+@pytest.mark.parametrize("write", WRITES)
+def test_a_streaming_method_cannot_change_the_callers_frames(write):
     @dataclass(frozen=True, kw_only=True)
     class Guest(fusekit.StreamingFuser):
         name, samples = "guest", None
 
         def fuse_frames(self, frames):
-            write(first := frames[0])
-            kept.append(first if keeps_frame else None)
-            del first
+            write(frames[0])
             return frames[1]
 
     stack = np.random.default_rng(0).integers(1, 256, (2, 9, 7, 3), np.uint8)
     original = stack.copy()
 
-    with pytest.raises(PluginError) as caught:
+    refusal = pytest.raises(PluginError, match="guest tried to write to a read-only array")
+    with refusal if write in REFUSED_WRITES else nullcontext():
         apply_fuser(Guest(), Frames(2, (9, 7, 3), stack.dtype, stack.__getitem__))
 
-    assert f"guest {message}" in str(caught.value)
     np.testing.assert_array_equal(stack, original)
 
 

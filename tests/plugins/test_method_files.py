@@ -1,14 +1,19 @@
 """``--method path/to/file.py:name``."""
 
+import pickle
 import subprocess
 import sys
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pytest
 
 import fusekit
 from fusekit.options import file_and_name, parse_spec
+from fusekit.plugin_host.methods import make_fuser
 from scenes import load, read_csv
 
 FLAT = [np.full((4, 6), level, np.uint8) for level in (40, 200)]
@@ -60,6 +65,30 @@ def test_parameters_and_fields_are_options(write):
     assert level("my tries/é.py:scaled:gain=0.5,frames=0,1,1,1") == 80
     assert level("my tries/é.py:scaled", gain=2) == 240
     assert level("my tries/é.py:Pick:number=2") == 200
+
+
+def test_a_function_passed_as_an_object_has_its_options_and_attributes():
+    def scaled(stack, gain=1.0):
+        assert stack.shape[::3] == (2, 1)
+        return gain * stack.mean(axis=0)
+
+    scaled.tasks, scaled.luma_only, scaled.sources = ("focus",), True, "pair"
+    sources = [np.full((4, 6, 3), level, np.uint8) for level in (40, 200, 80)]
+
+    assert (fusekit.fuse(sources, scaled, gain=0.5) == ((40 + 200) / 4 + 80) / 4).all()
+    assert fusekit.run([scaled, scaled], limit=1, metrics=["sd"]).facts["dataset"] == "demo_focus"
+
+
+def awkward(stack, name="mine", limit=float("inf"), gain: int = 0.5, table=FLAT):
+    return stack[1] * gain * len(name) / 4
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [(awkward, 100), (partial(np.mean, axis=0), 120), (itemgetter(1), 200)],
+)
+def test_any_callable_is_a_method_and_can_be_sent_to_a_worker(method, expected):
+    assert level(method) == level(pickle.loads(cloudpickle.dumps(make_fuser(method)))) == expected
 
 
 def test_the_fuse_command_takes_a_file(write, brackets, cli):
@@ -185,7 +214,7 @@ def test_a_clone_beside_the_file_does_not_hide_the_installed_package(write):
         (SCALED, "try.py:scaled:gain=high", "gain must be a number, not 'high'"),
         ("def f(stack, other): ...", "try.py:f", "f needs the option 'other'"),
         ("def f(): ...", "try.py:f", "must take the stack"),
-        ("def f(stack, samples=3): ...", "try.py:f", "'samples', as Fuser has. Rename it."),
+        ("def f(stack, samples): ...", "try.py:f", "'samples', as Fuser has. Rename it."),
         ("def f(stack): ...\nf.tasks = 'focus'", "try.py:f", "has tasks='focus'. Use a tuple"),
         ("f = 3", "try.py:f", "try.py:f is neither a function nor a Fuser class"),
         ("import fusekit\nclass F(fusekit.Fuser): ...", "try.py:F", "F is broken. TypeError"),

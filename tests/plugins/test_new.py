@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fusekit.scaffold import source_of
+from fusekit.plugin_host.scaffold import source_of
 
 
 def test_a_name_with_a_hyphen_gives_a_working_method(cli):
@@ -61,7 +61,7 @@ def test_tox_installs_fusekit_from_where_this_copy_came(record, source):
 
 
 def test_without_a_known_source_tox_is_given_no_name_to_look_up(cli, monkeypatch):
-    monkeypatch.setattr("fusekit.scaffold.source_of", lambda _: None)
+    monkeypatch.setattr("fusekit.plugin_host.scaffold.source_of", lambda _: None)
 
     result = cli("plugin", "new", "mine")
 

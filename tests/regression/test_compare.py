@@ -8,7 +8,7 @@ import pytest
 
 import fusekit
 from fusekit.download import fetch
-from fusekit.registry import Plugin, Registry
+from fusekit.plugin_host.registry import Plugin, Registry
 
 HEADER = "dataset,scene,method,metric,value,status"
 ROWS = [

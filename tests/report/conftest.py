@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fusekit
-from fusekit.harness.records import FusionRecord, Score
-from fusekit.harness.scores import Scores
+from fusekit.results.records import FusionRecord, Score
+from fusekit.results.scores import Scores
 from scenes import save_brackets
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import fusekit
 from fusekit.harness.references import references
-from fusekit.registry import Plugin, Registry, installed
+from fusekit.plugin_host.registry import Plugin, Registry, installed
 from fusekit.report.figure import Box, draw_figure
 from fusekit.report.markup import to_latex, to_markdown
 from scenes import load, read_csv, save, save_brackets

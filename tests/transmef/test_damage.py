@@ -5,7 +5,7 @@ from scipy.ndimage import find_objects, gaussian_filter
 from skimage import data
 from skimage.metrics import structural_similarity
 
-from fusekit.nn.training.dice import Dice
+from fusekit.nn.training.random_stream import RandomStream
 from fusekit_transmef import damage as damage_module
 from fusekit_transmef.damage import damage
 from fusekit_transmef.loss import dissimilarity, total_variation
@@ -25,7 +25,7 @@ def changed_box(before, after):
 def test_the_damaged_area_is_that_of_its_rectangles(kind, rectangles):
     planes = noise(40, 256)
 
-    changed = (damage(planes, kind, Dice(0, 40, CPU)) != planes).sum() / 40
+    changed = (damage(planes, kind, RandomStream(0, 40, CPU)) != planes).sum() / 40
 
     assert changed == pytest.approx(rectangles * 13 * 13, rel=0.12)  # The mean side is 13.
 
@@ -33,7 +33,7 @@ def test_the_damaged_area_is_that_of_its_rectangles(kind, rectangles):
 def test_gamma_raises_a_rectangle_to_one_power_up_to_three():
     planes = noise(50, 80)  # This area holds one rectangle.
 
-    damaged = damage(planes, "gamma", Dice(0, 50, CPU))
+    damaged = damage(planes, "gamma", RandomStream(0, 50, CPU))
 
     powers = [(a.log() / b.log())[changed_box(a, b)] for a, b in zip(damaged, planes, strict=True)]
     assert all(np.ptp(power.numpy()) < 1e-4 and max(power.shape) <= 25 for power in powers)
@@ -44,7 +44,7 @@ def test_gamma_raises_a_rectangle_to_one_power_up_to_three():
 def test_shuffle_exchanges_pixels():
     planes = noise(20, 80)
 
-    damaged = damage(planes, "shuffle", Dice(0, 20, CPU))
+    damaged = damage(planes, "shuffle", RandomStream(0, 20, CPU))
 
     same_values = (damaged.flatten(1).sort().values == planes.flatten(1).sort().values).all(dim=1)
     assert same_values.sum() >= 15  # All but those whose two rectangles overlap.
@@ -52,10 +52,12 @@ def test_shuffle_exchanges_pixels():
 
 
 def test_fourier_blurs_the_amplitudes_as_an_fft_of_each_rectangle_would(monkeypatch):
-    monkeypatch.setattr(damage_module, "_swap_neighbours", lambda phases, sides, dice: phases)
+    monkeypatch.setattr(damage_module, "_swap_neighbours", lambda phases, sides, random: phases)
     planes, checked = noise(12, 80), 0
 
-    for before, after in zip(planes, damage(planes, "fourier", Dice(1, 12, CPU)), strict=True):
+    for before, after in zip(
+        planes, damage(planes, "fourier", RandomStream(1, 12, CPU)), strict=True
+    ):
         box = changed_box(before, after)
         if min(before[box].shape) >= 5:
             spectrum = np.fft.fft2(before[box].numpy())
@@ -70,7 +72,7 @@ def test_fourier_blurs_the_amplitudes_as_an_fft_of_each_rectangle_would(monkeypa
 def test_phases_move_only_within_their_rectangle(shuffle):
     phases = torch.arange(625.0).view(1, 1, 25, 25)
 
-    moved = shuffle(phases, torch.tensor([[[7, 12]]]), Dice(0, 1, CPU))[0, 0]
+    moved = shuffle(phases, torch.tensor([[[7, 12]]]), RandomStream(0, 1, CPU))[0, 0]
 
     inside = phases[0, 0, :7, :12]
     assert torch.equal(moved[:7, :12].flatten().sort().values, inside.flatten())

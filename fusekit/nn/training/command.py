@@ -8,8 +8,8 @@ from typing import get_args
 import click
 
 from fusekit.errors import InputError
-from fusekit.fuser import Device
 from fusekit.options import parse_spec, require_known_options
+from fusekit.typing import Device
 
 
 def training_command(method: str, summary: str, presets: str) -> click.Command:

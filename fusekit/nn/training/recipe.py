@@ -8,9 +8,8 @@ from typing import Annotated, ClassVar, Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fusekit.nn.fuser import Precision
-from fusekit.nn.training.dice import Dice
 from fusekit.nn.training.muon import Muon
+from fusekit.nn.training.random_stream import RandomStream
 from fusekit.options import (
     Between,
     NonNegativeFloat,
@@ -19,6 +18,7 @@ from fusekit.options import (
     PositiveInt,
     coerce_options,
 )
+from fusekit.typing import Precision
 
 
 class Examples(NamedTuple):
@@ -78,7 +78,7 @@ class Recipe(ABC):
         """Return the untrained network."""
 
     @abstractmethod
-    def examples(self, photos: Tensor, dice: Dice) -> Examples:
+    def examples(self, photos: Tensor, random: RandomStream) -> Examples:
         """Make examples from N×C×size×size photographs in 0..1, on their device."""
 
     @abstractmethod

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import chain, count, islice
@@ -16,16 +15,16 @@ from torch.utils.data import DataLoader
 
 from fusekit.errors import FusekitError, InputError
 from fusekit.files import atomic_path
-from fusekit.fuser import Device
 from fusekit.nn.device import autocast, inference, place
-from fusekit.nn.fuser import Precision
-from fusekit.nn.training.dice import Dice, derive_seed
 from fusekit.nn.training.photos import Photos
 from fusekit.nn.training.plots import save_history, save_pictures
+from fusekit.nn.training.process_group import ProcessGroup, join_process_group
+from fusekit.nn.training.random_stream import RandomStream, derive_seed
 from fusekit.nn.training.recipe import Examples, Recipe
-from fusekit.nn.training.team import Team, join_team
 from fusekit.nn.weights import load_checkpoint, save_weights
 from fusekit.threads import thread_count
+from fusekit.throttle import Throttle
+from fusekit.typing import Device, Precision
 
 CHECKPOINT_VERSION = 1
 
@@ -39,8 +38,8 @@ log = logging.getLogger(__name__)
 def train(recipe: Recipe, data: Sequence[Path], out: Path, device: Device = "auto") -> Path:
     """Train, or resume the training in `out`, and return the file of the best weights."""
     photos = Photos.find(data, recipe.size, recipe.color)
-    with join_team(device) as team:
-        trainer = Trainer(recipe, photos, out, team)
+    with join_process_group(device) as processes:
+        trainer = Trainer(recipe, photos, out, processes)
         trainer.resume()
         trainer.run()
     return trainer.weights_file
@@ -49,46 +48,47 @@ def train(recipe: Recipe, data: Sequence[Path], out: Path, device: Device = "aut
 class Trainer:
     """One training. All its randomness follows from the seed and the step."""
 
-    def __init__(self, recipe: Recipe, photos: Photos, out: Path, team: Team) -> None:
-        self.recipe, self.out, self.team = recipe, out, team
+    def __init__(self, recipe: Recipe, photos: Photos, out: Path, processes: ProcessGroup) -> None:
+        self.recipe, self.out, self.processes = recipe, out, processes
         self.weights_file, self.checkpoint_file = out / "weights.safetensors", out / "checkpoint.pt"
         self.photos, self.held_out = photos.split(recipe.holdout)
         self.settings = {**asdict(recipe), "data": photos.fingerprint}
         self.steps = recipe.steps or math.ceil(recipe.epochs * len(self.photos) / recipe.batch)
-        self.share = team.share_of(recipe.batch)
+        self.share = processes.share_of(recipe.batch)
         self.step = 0
         self.history: list[dict[str, float]] = []
-        self.recent_loss = torch.zeros((), device=team.device)
+        self.recent_loss = torch.zeros((), device=processes.device)
 
         torch.manual_seed(recipe.seed)
-        self.network = place(recipe.build_network(), team.device)
+        self.network = place(recipe.build_network(), processes.device)
         self.optimizer = recipe.build_optimizer(self.network)
         precisions: dict[str, Precision] = {
             "cuda": recipe.gpu_precision,
             "cpu": recipe.cpu_precision,
         }
-        self.precision = precisions.get(team.device.type, "float32")
+        self.precision = precisions.get(processes.device.type, "float32")
         self.scaler = torch.amp.GradScaler(enabled=self.precision == "float16")
 
     def run(self) -> None:
         torch.backends.cudnn.benchmark = True
-        network = self.team.averaging_gradients(self.network)
-        interval, saved_at = math.ceil(self.steps / self.recipe.validations), time.monotonic()
+        network = self.processes.averaging_gradients(self.network)
+        interval = math.ceil(self.steps / self.recipe.validations)
+        checkpoints = Throttle(_SECONDS_BETWEEN_CHECKPOINTS)
         for photos in self._load(self.photos, self._remaining_batches()):
             self._learn(network, photos)
             validates = self.step % interval == 0 or self.step == self.steps
-            if self.team.leads and validates:
+            if self.processes.is_main and validates:
                 self._validate()
-            overdue = time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS
-            if validates or overdue:
+            if checkpoints.is_due() or validates:
                 self._save_checkpoint()
-                saved_at = time.monotonic()
 
     def resume(self) -> None:
-        found = self.team.leads and self.checkpoint_file.exists()
-        saved: Any = self.team.leaders(load_checkpoint(self.checkpoint_file) if found else None)
+        found = self.processes.is_main and self.checkpoint_file.exists()
+        saved: Any = self.processes.broadcast(
+            load_checkpoint(self.checkpoint_file) if found else None
+        )
         if saved is None:
-            if self.team.leads and self.weights_file.exists():
+            if self.processes.is_main and self.weights_file.exists():
                 raise InputError(f"{self.weights_file} would be replaced. Choose another folder.")
             self._save_checkpoint()
             return
@@ -110,7 +110,7 @@ class Trainer:
         log.info("Resuming after step %d of %d.", self.step, self.steps)
 
     def _save_checkpoint(self) -> None:
-        if not self.team.leads:
+        if not self.processes.is_main:
             return
         state = {
             "format": CHECKPOINT_VERSION,
@@ -138,7 +138,7 @@ class Trainer:
             yield list(islice(order, recipe.batch))[self.share]
 
     def _load(self, photos: Photos, batches: Iterable[list[int]]) -> Iterator[Tensor]:
-        on_gpu = self.team.device.type == "cuda"
+        on_gpu = self.processes.device.type == "cuda"
         # A CPU decodes between its steps. A GPU is fed by other processes, so that it never waits.
         workers = min(thread_count(), 4) if on_gpu and photos is self.photos else 0
         loader: DataLoader[Tensor] = DataLoader(
@@ -148,15 +148,15 @@ class Trainer:
             multiprocessing_context="spawn" if workers else None,
             pin_memory=on_gpu,
         )
-        return (batch.to(self.team.device, non_blocking=True) / 255 for batch in loader)
+        return (batch.to(self.processes.device, non_blocking=True) / 255 for batch in loader)
 
     def _learn(self, network: torch.nn.Module, photos: Tensor) -> None:
-        recipe, device = self.recipe, self.team.device
-        dice = Dice(
+        recipe, device = self.recipe, self.processes.device
+        random = RandomStream(
             derive_seed(recipe.seed, _EXAMPLES, self.step), recipe.batch, device, self.share
         )
-        examples = recipe.examples(photos, dice)
-        _seed_dropout(derive_seed(recipe.seed, _DROPOUT, self.step, self.team.rank), device)
+        examples = recipe.examples(photos, random)
+        _seed_dropout(derive_seed(recipe.seed, _DROPOUT, self.step, self.processes.rank), device)
         with autocast(device, self.precision):
             outputs = network(examples.inputs)
         loss = recipe.loss(outputs.float(), examples)
@@ -197,10 +197,10 @@ class Trainer:
 
     def _run_held_out(self) -> tuple[Tensor, Examples]:
         """Run the same examples every time, in float32, as users will."""
-        recipe, device = self.recipe, self.team.device
+        recipe, device = self.recipe, self.processes.device
         total = min(len(self.held_out), _MOST_VALIDATION_PHOTOS)
         (photos,) = self._load(self.held_out, [list(range(total))])
-        examples = recipe.examples(photos, Dice(derive_seed(_VALIDATION), total, device))
+        examples = recipe.examples(photos, RandomStream(derive_seed(_VALIDATION), total, device))
         self.network.eval()
         with inference(device):
             outputs = torch.cat([self.network(x) for x in examples.inputs.split(recipe.batch)])

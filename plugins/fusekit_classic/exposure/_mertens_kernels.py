@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
 from fusekit.image.arrays import Image
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 f32 = np.float32
 Triple = tuple[np.float32, ...]

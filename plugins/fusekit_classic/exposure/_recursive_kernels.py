@@ -1,7 +1,7 @@
 """The sweeps of the recursive filter. ``pull[y, x]`` ties a pixel to the one before it."""
 
-from fusekit.filters.borders import Floats
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 
 @kernel(fastmath={"contract"})

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, white_level
+from fusekit.typing import Floats
 
 _GLOBAL_SIGMA = 0.2
 

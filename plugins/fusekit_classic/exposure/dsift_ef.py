@@ -5,14 +5,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.gaussian import gaussian_gradient, separable_filter
-from fusekit.filters.gray import gray
-from fusekit.filters.planes import first_greatest, from_planes
-from fusekit.filters.tiles import Tile, tiles
-from fusekit.fuser import Fuser, Stack, Task
+from fusekit.filters import (
+    Tile,
+    first_greatest,
+    from_planes,
+    gaussian_gradient,
+    halo_tiles,
+    separable_filter,
+    to_gray,
+)
+from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.threads import thread_map
+from fusekit.typing import Floats
 from fusekit_classic.exposure.recursive_filter import smooth_along_edges
 
 _SPACE_SIGMA, _RANGE_SIGMA = 100, 4
@@ -38,7 +43,7 @@ class DsiftEf(Fuser):
     """
 
     name: ClassVar[str] = "dsift_ef"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
 
     def fuse(self, stack: Stack) -> Image:
@@ -63,7 +68,7 @@ def _winners_and_shares(stack: Stack) -> tuple[Image, Floats]:
     peaks = thread_map(_brightest_gray, stack)
 
     def decide(tile: Tile) -> None:
-        grays = np.stack([gray(source[tile.window]) for source in stack])
+        grays = np.stack([to_gray(source[tile.window]) for source in stack])
         activities = [
             _activity(g / peak) if peak else g - 1 for g, peak in zip(grays, peaks, strict=True)
         ]
@@ -72,12 +77,12 @@ def _winners_and_shares(stack: Stack) -> tuple[Image, Floats]:
         share = np.take_along_axis(exposed, winner[None], axis=0)[0] / exposed.sum(axis=0)
         winners[tile.core], shares[tile.core] = winner[tile.inside], share[tile.inside]
 
-    thread_map(decide, tiles(shape, halo=_RING + len(_CELLS) // 2))
+    thread_map(decide, halo_tiles(shape, halo=_RING + len(_CELLS) // 2))
     return winners, shares
 
 
 def _brightest_gray(source: Image) -> float:
-    return max(float(gray(source[tile.core]).max()) for tile in tiles(source.shape, halo=0))
+    return max(float(to_gray(source[tile.core]).max()) for tile in halo_tiles(source.shape, halo=0))
 
 
 def _activity(plane: Floats) -> Floats:

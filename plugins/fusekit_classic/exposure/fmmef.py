@@ -9,14 +9,22 @@ from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import box_mean, box_sum
-from fusekit.filters.contrast import contrast
-from fusekit.filters.planes import channel_sum, from_planes, to_planes
-from fusekit.filters.tiles import Region, Tile, fill_by_tiles, tiles
-from fusekit.fuser import Stack, StreamingFuser, Task
+from fusekit.filters import (
+    Region,
+    Tile,
+    box_mean,
+    box_sum,
+    channel_sum,
+    fill_by_tiles,
+    from_planes,
+    halo_tiles,
+    laplacian_contrast,
+    to_planes,
+)
+from fusekit.fuser import Stack, StreamingFuser
 from fusekit.image.arrays import Image, white_level
 from fusekit.threads import thread_map
+from fusekit.typing import Floats
 
 _RADIUS = 4
 _PATCH_PIXELS = (2 * _RADIUS + 1) ** 2
@@ -41,7 +49,7 @@ class Fmmef(StreamingFuser):
     """
 
     name: ClassVar[str] = "fmmef"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
 
     def fuse(self, stack: Stack) -> Image:
@@ -87,7 +95,7 @@ class _DetailSum:
     """The `_detail` of one scale, for sources that come one at a time, twice over."""
 
     def __init__(self, shape: tuple[int, ...], level: int) -> None:
-        self._tiles, self._patch_samples = tiles(shape, _HALO), _patch_samples(level)
+        self._tiles, self._patch_samples = halo_tiles(shape, _HALO), _patch_samples(level)
         self._norms, self._totals = (np.zeros(shape[:2], np.float32) for _ in range(2))
         self._planes = np.zeros((shape[2], *shape[:2]), np.float32)
 
@@ -211,7 +219,7 @@ def _base(sources: Sequence[Floats]) -> Floats:
     """Average the coarsest patch means, by contrast and by distance from black and white."""
     planes = [source[..., 0] for source in sources]
     exposures = [np.arctan(20 * np.minimum(p, 1 - p).clip(0)) * (2 / np.pi) for p in planes]
-    weights = np.multiply([contrast(plane) for plane in planes], exposures) + _FLOOR
+    weights = np.multiply([laplacian_contrast(plane) for plane in planes], exposures) + _FLOOR
     means = [box_mean(plane, _RADIUS) for plane in planes]
     return box_mean(np.average(means, axis=0, weights=weights), _RADIUS)
 

@@ -7,10 +7,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.blend import Weight, blend
-from fusekit.filters.gaussian import gaussian
-from fusekit.filters.tiles import Region, fill_by_tiles, tiles
-from fusekit.fuser import Fuser, Stack, Task
+from fusekit.filters import Region, fill_by_tiles, gaussian_blur, halo_tiles, pyramid_blend
+from fusekit.filters.blend import Weight
+from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image, convert
 from fusekit.threads import thread_map
 from fusekit_classic.exposure.brightness import darkest_first
@@ -37,7 +36,7 @@ class Mefaw(Fuser):
     """
 
     name: ClassVar[str] = "mefaw"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
 
     def fuse(self, stack: Stack) -> Image:
@@ -52,9 +51,9 @@ class Mefaw(Fuser):
             survey, luma = surveys[index], _studio_luma(sources[index][window])
             rough = _closeness(luma, 1 - survey.mean, sigmas[index])
             rough *= survey.rarity(window) / total_rarity[window]
-            return gaussian(rough + _FLOOR, _BLUR_SIGMA, _BLUR_RADIUS)
+            return gaussian_blur(rough + _FLOOR, _BLUR_SIGMA, _BLUR_RADIUS)
 
-        return blend(
+        return pyramid_blend(
             sources, lambda k, out: fill_by_tiles(out, partial(weight, k), _BLUR_RADIUS), _LEVELS
         )
 
@@ -74,7 +73,7 @@ class _Survey(NamedTuple):
 
 def _survey(source: Image) -> _Survey:
     total, counts, levels = 0, np.zeros(256), np.empty(source.shape[:2], np.uint8)
-    for tile in tiles(source.shape, halo=0):
+    for tile in halo_tiles(source.shape, halo=0):
         luma = _studio_luma(source[tile.core])
         total += int(luma.sum())
         counts += np.bincount(((luma + _PARTS // 2) // _PARTS).ravel(), minlength=256)

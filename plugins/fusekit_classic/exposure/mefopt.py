@@ -7,14 +7,21 @@ from typing import ClassVar
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import patch_sums, spread
-from fusekit.filters.planes import channel_dot, first_greatest, from_planes, to_planes
-from fusekit.filters.tiles import Tile, tiles
-from fusekit.fuser import Fuser, Stack, Task
+from fusekit.filters import (
+    Tile,
+    channel_dot,
+    first_greatest,
+    from_planes,
+    halo_tiles,
+    patch_sums,
+    spread,
+    to_planes,
+)
+from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import NonNegativeInt, PositiveFloat
 from fusekit.threads import thread_map
+from fusekit.typing import Floats
 from fusekit_classic.exposure.brightness import exposedness, mean_levels
 from fusekit_classic.exposure.mertens import Mertens
 from fusekit_classic.exposure.patches import patch_moments
@@ -43,7 +50,7 @@ class Mefopt(Fuser):
     """
 
     name: ClassVar[str] = "mefopt"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     min_side: ClassVar[int] = _SIDE
     step: PositiveFloat = 150.0
@@ -67,7 +74,7 @@ class Mefopt(Fuser):
         # One gray plane gets the gradient of three equal channels at once.
         step = self.step * (white / 255) ** 2 * stack.shape[3] / 3
         target_of = partial(_Target, stack, mean_levels(stack))
-        targets = thread_map(target_of, tiles(stack.shape[1:3], halo=_SIDE))
+        targets = thread_map(target_of, halo_tiles(stack.shape[1:3], halo=_SIDE))
         current = to_planes(Mertens().fuse(stack))
         unclipped, following, momentum = current.copy(), np.empty_like(current), 1.0
 

@@ -7,13 +7,12 @@ from typing import Annotated, ClassVar, TypeAlias
 
 import numpy as np
 
-from fusekit.filters.blend import Weight, blend
-from fusekit.filters.gray import GRAY_WEIGHTS
-from fusekit.filters.pyramid import over_rows
-from fusekit.filters.tiled_blend import tiled_blend
-from fusekit.fuser import Stack, StreamingFuser, Task
+from fusekit.filters import GRAY_WEIGHTS, over_rows, pyramid_blend
+from fusekit.filters.blend import Weight
+from fusekit.fuser import Stack, StreamingFuser
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import Between
+from fusekit_classic.exposure.tiled_blend import tiled_blend
 
 Exponent: TypeAlias = Annotated[float, Between(0, 10)]
 
@@ -40,7 +39,7 @@ class Mertens(StreamingFuser):
     """
 
     name: ClassVar[str] = "mertens"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     contrast: Exponent = 1.0
     saturation: Exponent = 1.0
@@ -53,7 +52,9 @@ class Mertens(StreamingFuser):
         self.fuse_frames(stack)
 
     def fuse(self, stack: Stack) -> Image:
-        return blend(stack, lambda index, out: self.weigh(stack[index], out), _levels(stack[0]))
+        return pyramid_blend(
+            stack, lambda index, out: self.weigh(stack[index], out), _levels(stack[0])
+        )
 
     def fuse_frames(self, frames: Sequence[Image] | Stack) -> Image:
         return tiled_blend(frames, self.weigh, _levels(frames[0]))

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import patch_sums, spread
-from fusekit.filters.planes import channel_dot, from_planes, to_planes
+from fusekit.filters import channel_dot, from_planes, patch_sums, spread, to_planes
 from fusekit.image.arrays import Image, white_level
+from fusekit.typing import Floats
 from fusekit_classic.exposure.brightness import exposedness
 
 _STRIDE = 2

@@ -5,9 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from fusekit.filters.planes import channel_dot
-from fusekit.filters.tiles import Region, fill_by_tiles
-from fusekit.fuser import Fuser, Stack, Task
+from fusekit.filters import Region, channel_dot, fill_by_tiles
+from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image
 from fusekit_classic.exposure.brightness import mean_levels
 from fusekit_classic.exposure.patches import Patches
@@ -27,7 +26,7 @@ class Pwa(Fuser):
     """
 
     name: ClassVar[str] = "pwa"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     min_side: ClassVar[int] = _SIDE
 

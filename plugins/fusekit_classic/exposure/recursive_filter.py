@@ -4,11 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.planes import to_planes
-from fusekit.filters.tiles import Region, fill_by_tiles
+from fusekit.filters import Region, fill_by_tiles, to_planes
 from fusekit.image.arrays import Image, white_level
 from fusekit.threads import split_rows
+from fusekit.typing import Floats
 
 _ITERATIONS = 3
 

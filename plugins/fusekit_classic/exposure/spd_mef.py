@@ -7,14 +7,23 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import patch_sums
-from fusekit.filters.morphology import Octagon, dilate, erode
-from fusekit.filters.planes import channel_dot, channel_sum, to_planes
-from fusekit.filters.tiles import Region, Tile, fill_by_tiles, tiles
-from fusekit.fuser import Fuser, Stack, Task
+from fusekit.filters import (
+    Octagon,
+    Region,
+    Tile,
+    channel_dot,
+    channel_sum,
+    dilate,
+    erode,
+    fill_by_tiles,
+    halo_tiles,
+    patch_sums,
+    to_planes,
+)
+from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image
 from fusekit.threads import thread_map
+from fusekit.typing import Floats
 from fusekit_classic.exposure.brightness import darkest_first, mean_levels
 from fusekit_classic.exposure.patches import Patches, patch_covariance, patch_moments
 
@@ -47,7 +56,7 @@ class SpdMef(Fuser):
     """
 
     name: ClassVar[str] = "spd_mef"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[type[np.uint8]] = np.uint8
     min_side: ClassVar[int] = _SIDE
     corrected: bool = False
@@ -84,7 +93,7 @@ def _clipped_patches(source: Image) -> int:
         means = patch_sums(channel_sum(source[tile.window]), 3) / (9 * source.shape[2])
         return int(np.count_nonzero(_is_clipped(means[tile.inside])))
 
-    return sum(thread_map(count, tiles(source.shape, halo=3)))
+    return sum(thread_map(count, halo_tiles(source.shape, halo=3)))
 
 
 def _consistent_patches(anchor: Image, source: Image) -> NDArray[np.bool_]:
@@ -105,7 +114,7 @@ def _consistent_patches(anchor: Image, source: Image) -> NDArray[np.bool_]:
         anchor_means[patches] = our_mean
         anchor_levels[patches], source_levels[patches] = our_mean + 0.5, their_mean + 0.5
 
-    thread_map(compare, (tile.core for tile in tiles(shape, halo=0)))
+    thread_map(compare, (tile.core for tile in halo_tiles(shape, halo=0)))
     mismatch = np.abs(_match_histogram(source_levels, anchor_levels) - anchor_means)
     return dilate(erode(alike, _DISK), _DISK) & (mismatch <= _MEAN_TOLERANCE)
 

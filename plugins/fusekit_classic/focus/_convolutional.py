@@ -5,9 +5,9 @@ import math
 import numpy as np
 import scipy
 
-from fusekit.filters.borders import Floats
 from fusekit.spans import spans
 from fusekit.threads import thread_count, thread_map
+from fusekit.typing import Floats
 
 _RELAXATION = 1.8
 _MAX_PENALTY = 1e9  # While Y is all zeros, ρ grows a hundredfold in each iteration.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 _CELLS, _CELL, _ORIENTATIONS = 4, 6, 8
 _LENGTH = _CELLS * _CELLS * _ORIENTATIONS

@@ -5,9 +5,9 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.regions import Mask
+from fusekit.filters import Mask
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 
 @kernel

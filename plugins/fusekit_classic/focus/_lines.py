@@ -7,9 +7,8 @@ its watershed puts some lines elsewhere than MATLAB's does.
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.morphology import Octagon, dilate
-from fusekit.filters.regions import Mask
+from fusekit.filters import Mask, Octagon, dilate
+from fusekit.typing import Floats
 
 
 def thin(mask: Mask) -> Mask:

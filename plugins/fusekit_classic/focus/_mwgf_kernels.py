@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.borders import Floats
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 _EPS = float(np.finfo(float).eps)
 _RATE = 0.1

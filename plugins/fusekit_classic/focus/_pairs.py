@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.borders import Floats
-from fusekit.fuser import FocusMap, FocusMapFuser
+from fusekit.fuser import FocusMapFuser
+from fusekit.typing import Floats, FocusMap
 
 Levels: TypeAlias = NDArray[np.uint8]
 

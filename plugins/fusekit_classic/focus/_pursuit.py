@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
+from fusekit.typing import Floats
 
 
 def matching_pursuit(

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 _DEPENDENT = 1e-7  # An atom this close to the span of those in use adds only rounding noise.
 

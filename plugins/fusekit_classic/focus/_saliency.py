@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.gaussian import gaussian
+from fusekit.filters import gaussian_blur
 from fusekit.image.arrays import Image
+from fusekit.typing import Floats
 
 
 def gradient(plane: Image) -> Floats:
@@ -26,6 +26,6 @@ def structure_saliency(field: Floats, sigma: float) -> Floats:
     gx, gy = field
     radius = math.ceil(6 * sigma) // 2
     xx, xy, yy = (
-        gaussian(u * v, sigma, radius, "symmetric") for u, v in ((gx, gx), (gx, gy), (gy, gy))
+        gaussian_blur(u * v, sigma, radius, "symmetric") for u, v in ((gx, gx), (gx, gy), (gy, gy))
     )
     return np.sqrt(1.5 * (xx + yy) + np.sqrt(np.abs(xx * yy - xy * xy)))

@@ -7,14 +7,20 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import box_sum
-from fusekit.filters.gaussian import separable_filter
-from fusekit.filters.morphology import Octagon, dilate, erode
-from fusekit.filters.regions import Mask, label_regions, remove_small_regions
-from fusekit.fuser import FocusMap, Stack
+from fusekit.filters import (
+    Mask,
+    Octagon,
+    box_sum,
+    dilate,
+    erode,
+    label_regions,
+    remove_small_regions,
+    separable_filter,
+)
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.threads import thread_map
+from fusekit.typing import Floats, FocusMap
 from fusekit_classic.focus._lines import thin, watershed_lines
 from fusekit_classic.focus._pairs import Levels, PairMapFuser, focus_map, quantize
 

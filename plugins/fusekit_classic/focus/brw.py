@@ -5,15 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.gray import gray
-from fusekit.filters.guided import guided_filter
-from fusekit.filters.regions import Mask
-from fusekit.filters.seams import mix
-from fusekit.fuser import FocusMap, Stack
+from fusekit.filters import Mask, guided_filter, mix, to_gray
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.options import PositiveFloat
 from fusekit.threads import thread_map
+from fusekit.typing import Floats, FocusMap
 from fusekit_classic.focus._pairs import Levels, PairMapFuser, focus_map, quantize
 from fusekit_classic.focus._saliency import gradient, structure_saliency
 
@@ -44,7 +41,7 @@ class Brw(PairMapFuser):
     coarse_sigma: PositiveFloat = 8.0
 
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
-        planes = [gray(source / 255) for source in stack]
+        planes = [to_gray(source / 255) for source in stack]
         fine, coarse = thread_map(
             lambda scale: _weight_at_scale(planes, *scale),
             [(self.fine_sigma, _FINE_RADIUS), (self.coarse_sigma, _COARSE_RADIUS)],

@@ -6,12 +6,12 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.gaussian import gaussian_taps
-from fusekit.fuser import Fuser, Stack, Task
+from fusekit.filters import gaussian_taps
+from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image
 from fusekit.options import PositiveFloat, PositiveInt
 from fusekit.threads import split_rows
+from fusekit.typing import Floats
 from fusekit_classic.focus._pairs import Levels, quantize
 
 
@@ -37,7 +37,7 @@ class Cbf(Fuser):
     """
 
     name: ClassVar[str] = "cbf"
-    tasks: ClassVar[tuple[Task, ...]] = ("focus",)
+    tasks: ClassVar[tuple[str, ...]] = ("focus",)
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     samples: ClassVar[type[np.uint8]] = np.uint8
     radius: PositiveInt = 5

@@ -7,12 +7,11 @@ from typing import ClassVar
 import numpy as np
 import scipy
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import box_sum
-from fusekit.filters.regions import Mask
-from fusekit.fuser import FocusMap, Stack
+from fusekit.filters import Mask, box_sum
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.options import NonNegativeInt, PositiveFloat, PositiveInt
+from fusekit.typing import Floats, FocusMap
 from fusekit_classic.focus._convolutional import sparse_maps, synthesize
 from fusekit_classic.focus._pairs import Levels, PairMapFuser, focus_map, quantize
 

@@ -6,15 +6,12 @@ from typing import ClassVar
 import numpy as np
 import scipy
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.gaussian import gaussian_gradient, separable_filter
-from fusekit.filters.gray import gray8
-from fusekit.filters.regions import Mask, clean_regions
-from fusekit.filters.seams import mix
-from fusekit.fuser import FocusMap, Stack
+from fusekit.filters import Mask, clean_regions, gaussian_gradient, gray8, mix, separable_filter
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.options import NonNegativeInt
 from fusekit.threads import split_rows, thread_map
+from fusekit.typing import Floats, FocusMap
 from fusekit_classic.focus._pairs import Levels, PairMapFuser, focus_map
 
 _ORIENTATIONS, _CELL, _PADDING = 8, 6, 11

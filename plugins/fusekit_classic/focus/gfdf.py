@@ -6,16 +6,20 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import box_mean
-from fusekit.filters.gray import unit_gray
-from fusekit.filters.guided import guided_filter
-from fusekit.filters.regions import Mask, clean_regions
-from fusekit.filters.seams import feathered_blend
-from fusekit.filters.tiles import Region, fill_by_tiles
-from fusekit.fuser import FocusMap, Stack
+from fusekit.filters import (
+    Mask,
+    Region,
+    box_mean,
+    clean_regions,
+    feathered_blend,
+    fill_by_tiles,
+    guided_filter,
+    unit_gray,
+)
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.options import Between, PositiveFloat, PositiveInt
+from fusekit.typing import Floats, FocusMap
 from fusekit_classic.focus._pairs import PairMapFuser
 
 _MEAN_RADIUS = 3

@@ -7,9 +7,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fusekit.filters.borders import Floats
-from fusekit.fuser import Task
 from fusekit.options import PositiveFloat
+from fusekit.typing import Floats
 from fusekit_classic.focus._pursuit import matching_pursuit
 from fusekit_classic.general.laplacian import Laplacian
 
@@ -39,7 +38,7 @@ class MstSr(Laplacian):
     """
 
     name: ClassVar[str] = "mst_sr"
-    tasks: ClassVar[tuple[Task, ...]] = ("focus",)
+    tasks: ClassVar[tuple[str, ...]] = ("focus",)
     tolerance: PositiveFloat = 0.1
 
     def fuse_coarsest(self, first: Floats, second: Floats) -> Floats:

@@ -8,13 +8,11 @@ from typing import ClassVar, Literal
 import numpy as np
 import scipy
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.gray import gray8
-from fusekit.filters.morphology import Octagon, dilate, erode
-from fusekit.filters.regions import Mask, largest_region
-from fusekit.fuser import FocusMap, Stack
+from fusekit.filters import Mask, Octagon, dilate, erode, gray8, largest_region
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.threads import thread_map
+from fusekit.typing import Floats, FocusMap
 from fusekit_classic.focus._pairs import Levels, PairMapFuser, focus_map, quantize
 from fusekit_classic.focus._saliency import gradient, structure_saliency
 

@@ -1,7 +1,7 @@
 """The Haar transform of 2×2 blocks. Bands come in the order of PyWavelets."""
 
-from fusekit.filters.borders import Floats
 from fusekit.jit import kernel
+from fusekit.typing import Floats
 
 
 @kernel

@@ -6,12 +6,11 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from fusekit.errors import InputError
-from fusekit.filters.borders import Floats
-from fusekit.filters.planes import from_planes
-from fusekit.filters.tiles import Region, fill_by_tiles
+from fusekit.filters import Region, fill_by_tiles, from_planes
 from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import PositiveInt
+from fusekit.typing import Floats
 from fusekit_classic.general.selection import select_consistently, select_strongest
 from fusekit_classic.general.wavelets import decompose, reconstruct
 

@@ -6,18 +6,25 @@ from typing import ClassVar
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import box_mean
-from fusekit.filters.contrast import contrast
-from fusekit.filters.gaussian import gaussian
-from fusekit.filters.gray import gray
-from fusekit.filters.guided import guided_filter
-from fusekit.filters.planes import first_greatest, from_planes, to_planes
-from fusekit.filters.tiles import Region, Tile, fill_by_tiles, tiles
+from fusekit.filters import (
+    Region,
+    Tile,
+    box_mean,
+    fill_by_tiles,
+    first_greatest,
+    from_planes,
+    gaussian_blur,
+    guided_filter,
+    halo_tiles,
+    laplacian_contrast,
+    to_gray,
+    to_planes,
+)
 from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image, convert
 from fusekit.options import PositiveFloat, PositiveInt
 from fusekit.threads import thread_map
+from fusekit.typing import Floats
 
 _SALIENCY_SIGMA = _SALIENCY_RADIUS = 5
 _BASE_RADIUS = 15
@@ -74,17 +81,19 @@ def _guides_and_winners(stack: Stack) -> tuple[Image, Image]:
     blacks = [source.max() == 0 for source in stack]
 
     def compare(tile: Tile) -> None:
-        grays = np.array([gray(source[tile.window]) + half for source in stack], stack.dtype)
+        grays = np.array([to_gray(source[tile.window]) + half for source in stack], stack.dtype)
         guides[:, *tile.core] = grays[:, *tile.inside]
         merits = [_saliency(plane) - black for plane, black in zip(grays, blacks, strict=True)]
         winners[tile.core] = first_greatest(merits)[tile.inside]
 
-    thread_map(compare, tiles(winners.shape, halo=_SALIENCY_RADIUS + 1))
+    thread_map(compare, halo_tiles(winners.shape, halo=_SALIENCY_RADIUS + 1))
     return guides, winners
 
 
 def _saliency(guide: Image) -> Floats:
-    return gaussian(contrast(guide.astype(np.float32)), _SALIENCY_SIGMA, _SALIENCY_RADIUS)
+    return gaussian_blur(
+        laplacian_contrast(guide.astype(np.float32)), _SALIENCY_SIGMA, _SALIENCY_RADIUS
+    )
 
 
 def _shares(weights: Sequence[Image], window: Region) -> Floats:

@@ -6,13 +6,12 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.planes import from_planes
-from fusekit.filters.pyramid import add_expanded, reduce
+from fusekit.filters import add_expanded, from_planes, reduce
 from fusekit.fuser import Fuser, Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import PositiveInt
 from fusekit.threads import thread_map
+from fusekit.typing import Floats
 from fusekit_classic.general.selection import select_consistently
 
 # The taps that reach beyond an axis of even length: (output, mirrored input, weight).

@@ -5,7 +5,7 @@ Magnitudes that differ by no more than `tie` count as equal, and ties go to the 
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
+from fusekit.typing import Floats
 
 
 def select_strongest(bands: Floats, tie: float = 0) -> Floats:

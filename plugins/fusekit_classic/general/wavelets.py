@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
 from fusekit.image.arrays import Image
+from fusekit.typing import Floats
 
 
 def decompose(planes: Image, wavelet: str) -> tuple[Floats, Sequence[Floats]]:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from fusekit.errors import InputError
 from fusekit.nn.convolution import Conv
-from fusekit.nn.training.dice import Dice
+from fusekit.nn.training.random_stream import RandomStream
 from fusekit.nn.training.recipe import Examples, Recipe
 from fusekit.options import Between, PositiveInt
 from fusekit_learned.cnn import PATCH
@@ -49,11 +49,11 @@ class CNNRecipe(Recipe):
         nn.init.zeros_(network.judge.weight)
         return network
 
-    def examples(self, photos: Tensor, dice: Dice) -> Examples:
-        sharp = random_views(photos, self.crop, dice)
-        pairs = torch.cat([sharp, Defocus.draw(dice)(sharp)], dim=1)
-        pairs = to_8_bits(pairs + sensor_noise(pairs, dice))
-        sharp_first = dice.chance(0.5, 1, 1, 1)
+    def examples(self, photos: Tensor, random: RandomStream) -> Examples:
+        sharp = random_views(photos, self.crop, random)
+        pairs = torch.cat([sharp, Defocus.draw(random)(sharp)], dim=1)
+        pairs = to_8_bits(pairs + sensor_noise(pairs, random))
+        sharp_first = random.chance(0.5, 1, 1, 1)
         return Examples(torch.where(sharp_first, pairs, pairs.flip(1)), sharp_first.float())
 
     def loss(self, outputs: Tensor, examples: Examples) -> Tensor:

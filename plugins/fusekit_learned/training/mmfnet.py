@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from fusekit.nn.training.dice import Dice
+from fusekit.nn.training.random_stream import RandomStream
 from fusekit.nn.training.recipe import Examples, Recipe
 from fusekit.options import Between, NonNegativeFloat, NonNegativeInt, PositiveInt
 from fusekit_learned.networks.mmfnet import Network
@@ -54,21 +54,21 @@ class MMFNetRecipe(Recipe):
             nn.init.constant_(last.bias, start)
         return network
 
-    def examples(self, photos: Tensor, dice: Dice) -> Examples:
+    def examples(self, photos: Tensor, random: RandomStream) -> Examples:
         """The target keeps the sharp source's noise, or the network would learn to smooth."""
-        photos = torch.where(dice.chance(0.1, 1, 1, 1), photos.mean(1, keepdim=True), photos)
-        front, other = (random_views(photos, self.crop, dice) for _ in range(2))
-        back = torch.where(dice.chance(0.7, 1, 1, 1), other, front)
-        matte = random_mattes(self.crop, dice)
-        near, far, truth, guidance = matte_scene(front, matte, back, Defocus.draw(dice))
+        photos = torch.where(random.chance(0.1, 1, 1, 1), photos.mean(1, keepdim=True), photos)
+        front, other = (random_views(photos, self.crop, random) for _ in range(2))
+        back = torch.where(random.chance(0.7, 1, 1, 1), other, front)
+        matte = random_mattes(self.crop, random)
+        near, far, truth, guidance = matte_scene(front, matte, back, Defocus.draw(random))
 
-        alike = dice.chance(0.1, 1, 1, 1)  # Where the sources agree, there is nothing to repair.
+        alike = random.chance(0.1, 1, 1, 1)  # Where the sources agree, there is nothing to repair.
         pairs = torch.where(alike, truth.repeat(1, 2, 1, 1), torch.cat([near, far], dim=1))
         guidance = guidance.masked_fill(alike, 0.5)
-        noise = sensor_noise(pairs, dice)
+        noise = sensor_noise(pairs, random)
         pairs = to_8_bits(pairs + noise)
         truth = to_8_bits(truth + noise[:, 3:].lerp(noise[:, :3], matte))
-        swapped = dice.chance(0.5, 1, 1, 1)
+        swapped = random.chance(0.5, 1, 1, 1)
         return Examples(
             torch.where(swapped, pairs.roll(3, dims=1), pairs),
             torch.cat([truth, torch.where(swapped, 1 - guidance, guidance)], dim=1),

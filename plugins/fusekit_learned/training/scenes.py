@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fusekit.nn.training.dice import Dice
+from fusekit.nn.training.random_stream import RandomStream
 
 _MOST_ZOOM = 2.5
 _LEAST_SIGMA, _MOST_SIGMA = 0.7, 4.5
@@ -22,9 +22,9 @@ class Defocus(NamedTuple):
     drift: Tensor
 
     @classmethod
-    def draw(cls, dice: Dice) -> "Defocus":
-        sigma = dice.uniform(low=math.log(_LEAST_SIGMA), high=math.log(_MOST_SIGMA)).exp()
-        return cls(sigma, _MOST_DRIFT * dice.uniform(1) * dice.uniform(2, low=-1))
+    def draw(cls, random: RandomStream) -> "Defocus":
+        sigma = random.uniform(low=math.log(_LEAST_SIGMA), high=math.log(_MOST_SIGMA)).exp()
+        return cls(sigma, _MOST_DRIFT * random.uniform(1) * random.uniform(2, low=-1))
 
     def __call__(self, images: Tensor) -> Tensor:
         """Blur N×C×S×S images. Windows are cut off at the edge."""
@@ -58,37 +58,37 @@ def matte_scene(front: Tensor, matte: Tensor, back: Tensor, defocus: Defocus) ->
     )
 
 
-def random_views(photos: Tensor, side: int, dice: Dice) -> Tensor:
+def random_views(photos: Tensor, side: int, random: RandomStream) -> Tensor:
     """Cut a turned, enlarged and re-exposed square from each photograph.
 
     Small photographs are sharper per pixel than any camera's frames, hence the enlargement.
     """
-    extent = side / photos.shape[-1] / _MOST_ZOOM ** dice.uniform(1, 1)
-    angle = dice.uniform(1, high=2 * math.pi)
+    extent = side / photos.shape[-1] / _MOST_ZOOM ** random.uniform(1, 1)
+    angle = random.uniform(1, high=2 * math.pi)
     cos, sin = angle.cos(), angle.sin()
     turn = torch.cat([cos, -sin, sin, cos], dim=1).view(-1, 2, 2)
-    centre = (1 - extent) * dice.uniform(2, 1, low=-1)
+    centre = (1 - extent) * random.uniform(2, 1, low=-1)
     transform = torch.cat([extent * turn, centre], dim=2)
     grid = functional.affine_grid(transform, [len(photos), 1, side, side], align_corners=False)
     views = functional.grid_sample(photos, grid, "bicubic", "reflection", align_corners=False)
-    contrast = 1 - 0.8 * dice.uniform(1, 1, 1) ** 2
-    return contrast * views.clamp(0, 1) + (1 - contrast) * dice.uniform(1, 1, 1)
+    contrast = 1 - 0.8 * random.uniform(1, 1, 1) ** 2
+    return contrast * views.clamp(0, 1) + (1 - contrast) * random.uniform(1, 1, 1)
 
 
-def random_mattes(side: int, dice: Dice) -> Tensor:
+def random_mattes(side: int, random: RandomStream) -> Tensor:
     """Return smooth blobs with antialiased edges. Some squares lie wholly on or off them."""
-    field = 1.5 * dice.normal(1, 1, 1)
+    field = 1.5 * random.normal(1, 1, 1)
     for pixels_per_bump, height in ((64, 1), (16, 0.15)):
         cells = side // pixels_per_bump + 2
-        bumps = height * dice.normal(1, cells, cells)
+        bumps = height * random.normal(1, cells, cells)
         field = field + functional.interpolate(bumps, side, mode="bicubic", align_corners=True)
     slope = torch.hypot(*torch.gradient(field, dim=(2, 3)))
     return (field / (slope + 1e-6) + 0.5).clamp(0, 1)
 
 
-def sensor_noise(images: Tensor, dice: Dice) -> Tensor:
+def sensor_noise(images: Tensor, random: RandomStream) -> Tensor:
     """Return noise for N×C×S×S images, equally strong in all the channels of one."""
-    return _MOST_NOISE * dice.uniform(1, 1, 1) ** 2 * dice.normal(*images.shape[1:])
+    return _MOST_NOISE * random.uniform(1, 1, 1) ** 2 * random.normal(*images.shape[1:])
 
 
 def to_8_bits(images: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fusekit.errors import InputError, NotApplicableError
-from fusekit.filters.gray import GRAY_WEIGHTS
+from fusekit.filters import GRAY_WEIGHTS
 from fusekit_metrics import METRICS
 
 Formula: TypeAlias = Callable[[Tensor, Tensor], Tensor]

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from fusekit.filters.tiles import Region, Tile, grid, tiles, with_halo
+from fusekit.filters import Region, Tile, halo_tiles, with_halo
+from fusekit.filters.tiles import grid
 from fusekit.image.arrays import Image
-from fusekit.simulate import Plane
+from fusekit.typing import Plane
 
 CELL = 4
 
@@ -59,7 +60,7 @@ def without_rim(cells: Image, *, extend: bool = False) -> Image:
 def tiles_over(cells: Plane, shape: tuple[int, ...], halo: int) -> list[Tile]:
     """Return an image's tiles, each trimmed to the cells in it that are not 0, if it has any."""
     found = []
-    for tile in tiles(shape, halo):
+    for tile in halo_tiles(shape, halo):
         left, top, width, height = cv2.boundingRect((cells[in_cells(tile.core)] > 0).view("u1"))
         if width:
             rows = _trimmed(tile.core[0], top, height, shape[0], halo)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fusekit.simulate import Plane, to_light, to_srgb
+from fusekit.simulate import to_light, to_srgb
+from fusekit.typing import Plane
 from fusekit_originals.layered._clue_kernels import gather_features, look_up
 from fusekit_originals.layered.cells import CELL, pooled
 from fusekit_originals.layered.defocus import PATCH, blur_radii, defocused

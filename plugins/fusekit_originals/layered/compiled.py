@@ -9,7 +9,7 @@ import numpy as np
 
 from fusekit.errors import InputError
 from fusekit.nn.weights import load_arrays
-from fusekit.simulate import Plane
+from fusekit.typing import Plane
 from fusekit_originals.layered._convolution_kernels import LANES, PIXELS, add_convolved, convolve
 from fusekit_originals.layered.unet import WIDTHS, levels, run
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fusekit.simulate import Plane
+from fusekit.typing import Plane
 from fusekit_originals.layered._disc_kernels import blur_cells, misfits, running_sums
 
 PATCH = 32

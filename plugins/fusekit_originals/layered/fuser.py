@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from fusekit.fuser import FocusMap, Stack, StreamingMapFuser
+from fusekit.fuser import Stack, StreamingMapFuser
 from fusekit.image.arrays import Image
+from fusekit.typing import FocusMap
 
 _SHIPPED_WEIGHTS = Path(__file__).with_name("compact.safetensors")
 

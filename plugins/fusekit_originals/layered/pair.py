@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fusekit.filters.regions import Mask
+from fusekit.filters import Mask
 from fusekit.image.arrays import Image, convert
-from fusekit.simulate import Plane
+from fusekit.typing import Plane
 from fusekit_originals.layered._clue_kernels import add_terms
 from fusekit_originals.layered.cells import cell_shape, resized
 from fusekit_originals.layered.clues import gains, study

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fusekit.filters.regions import Mask
-from fusekit.simulate import Plane
+from fusekit.filters import Mask
+from fusekit.typing import Plane
 from fusekit_originals.layered.cells import CELL, stands_out_at_rim, without_rim
 
 _LEAST_EVIDENCE = 0.3 / CELL**2

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fusekit.filters.regions import Mask
-from fusekit.filters.seams import mix
-from fusekit.filters.tiles import Tile
-from fusekit.fuser import FocusMap, Stack
+from fusekit.filters import Mask, Tile, mix
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, convert
-from fusekit.simulate import Plane
 from fusekit.threads import thread_map
+from fusekit.typing import FocusMap, Plane
 from fusekit_originals.layered.cells import cell_shape, enlarged, in_cells, tiles_over
 from fusekit_originals.layered.compiled import Network
 from fusekit_originals.layered.defocus import PATCH

@@ -8,13 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.filters.gray import unit_gray
-from fusekit.filters.regions import Mask
-from fusekit.filters.tiles import Tile, tiles
+from fusekit.filters import Mask, Tile, halo_tiles, unit_gray
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, convert
-from fusekit.simulate import Plane
 from fusekit.threads import thread_map
+from fusekit.typing import Plane
 from fusekit_originals.layered.cells import CELL, cell_shape, in_cells, pooled, without_rim
 
 Indices = NDArray[np.int32]
@@ -85,7 +83,7 @@ def _measured(frame: Image) -> tuple[Plane, NDArray[np.float64], Plane]:
         finest = cv2.Sobel(plane, -1, 2, 2, scale=1 / 6)  # White noise passes at its own strength.
         grain[in_cells(tile.core)] = pooled(finest[tile.inside] ** 2)
 
-    thread_map(measure, tiles(frame.shape, CELL))
+    thread_map(measure, halo_tiles(frame.shape, CELL))
     detail = cv2.GaussianBlur(without_rim(detail, extend=True), (0, 0), 1.5)
     return gray, detail.astype(np.float64), cv2.blur(grain, (9, 9))
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusekit.filters.gray import unit_gray
+from fusekit.filters import unit_gray
 from fusekit.image.arrays import Image
-from fusekit.simulate import Plane, to_light
+from fusekit.simulate import to_light
+from fusekit.typing import Plane
 from fusekit_originals.layered.cells import resized
 from fusekit_originals.layered.compiled import LEAST_SIDE
 from fusekit_originals.layered.defocus import typical_radius

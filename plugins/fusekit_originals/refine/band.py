@@ -4,19 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.box import box_mean
-from fusekit.filters.tiles import Tile, tiles
+from fusekit.filters import Tile, box_mean, halo_tiles, halve, halved_shape
 from fusekit.image.arrays import Image
 from fusekit.threads import thread_map
-from fusekit_originals.refine.color import luma
-from fusekit_originals.refine.scales import (
-    double,
-    halve,
-    halved_region,
-    halved_shape,
-    patch_variance,
-)
+from fusekit.typing import Floats
+from fusekit_originals.refine.color import gray_of
+from fusekit_originals.refine.scales import double, halved_region, patch_variance
 from fusekit_originals.refine.strongest import Strongest
 
 _RADIUS = 1  # In the halved image, so a patch has 6×6 pixels.
@@ -27,7 +20,7 @@ class Band:
     """Mixes what halving takes from C×H×W planes, in favour of the frame with most contrast."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self._tiles = tiles(shape[1:], _HALO)
+        self._tiles = halo_tiles(shape[1:], _HALO)
         self._detail = np.zeros(shape, np.float32)
         self._strongest = Strongest(halved_shape(shape[1:]))
 
@@ -40,8 +33,8 @@ class Band:
             coarse = np.array([halve(plane) for plane in detail])
             for fine, plane in zip(detail, coarse, strict=True):
                 fine -= double(plane, fine.shape)
-            variance = box_mean(halve(np.square(luma(detail))), _RADIUS, "mirror")
-            variance += patch_variance(luma(coarse), _RADIUS)
+            variance = box_mean(halve(np.square(gray_of(detail))), _RADIUS, "mirror")
+            variance += patch_variance(gray_of(coarse), _RADIUS)
             weight = double(self._strongest.weigh(variance), detail.shape[1:])
             for fine, total in zip(detail, self._detail, strict=True):
                 cv2.accumulateProduct(fine[tile.inside], weight[tile.inside], total[tile.core])

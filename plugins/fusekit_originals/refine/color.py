@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.gaussian import gaussian
-from fusekit.filters.gray import GRAY_WEIGHTS
+from fusekit.filters import gaussian_blur, to_gray
+from fusekit.typing import Floats
 
 _SHOULDER = 0.2  # A channel this close to white begins to shift the hue.
 _WELL_LIT = 0.3  # Below this, the toe of a camera's curve does the same, and so does noise.
@@ -17,14 +16,9 @@ _NEARLY_BLACK = 0.02
 _TINY = 1e-6
 
 
-def luma(planes: Floats) -> Floats:
+def gray_of(planes: Floats) -> Floats:
     """Return the gray that the metrics see in C×H×W float32 planes."""
-    import cv2
-
-    if len(planes) == 1:
-        return planes[0]
-    red, green, blue = GRAY_WEIGHTS
-    return cv2.scaleAdd(planes[2], blue, cv2.addWeighted(planes[0], red, planes[1], green, 0))
+    return to_gray(planes.transpose(1, 2, 0), np.float32)
 
 
 class Color:
@@ -34,10 +28,10 @@ class Color:
         self._tints, self._total = np.zeros(shape, np.float32), np.zeros(shape[1:], np.float32)
 
     def add(self, planes: Floats) -> None:
-        gray = luma(planes)
+        gray = gray_of(planes)
         unclipped = ((1 - planes.max(axis=0)) / _SHOULDER).clip(0, 1) ** 2
         lit = np.minimum((gray + _NEARLY_BLACK) / _WELL_LIT, 1) ** 2
-        weight = gaussian((unclipped + _CLIPPED_TRUST) * lit**2, _SIGMA, 3 * _SIGMA)
+        weight = gaussian_blur((unclipped + _CLIPPED_TRUST) * lit**2, _SIGMA, 3 * _SIGMA)
         # Outside the blur, or a white area would borrow the trust of its rim and turn gray.
         weight *= np.sqrt(np.maximum(1 - planes.min(axis=0), _TINY))
         self._total += weight
@@ -52,7 +46,7 @@ class Color:
         """
         level, gain = target.clip(0, 1), np.ones_like(target)
         chroma = _from_exposure(self._tints / self._total + _to_exposure(level))
-        chroma -= luma(chroma)
+        chroma -= gray_of(chroma)
         for room, need in ((1 - level, chroma.max(axis=0)), (level, -chroma.min(axis=0))):
             np.minimum(gain, room / np.maximum(need, _TINY), out=gain)
         chroma *= gain

@@ -8,14 +8,13 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from fusekit.filters.planes import from_planes
-from fusekit.fuser import Stack, StreamingFuser, Task
+from fusekit.filters import from_planes, halved_shape
+from fusekit.fuser import Stack, StreamingFuser
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import Between
 from fusekit.threads import thread_map
 from fusekit_originals.refine.band import Band
 from fusekit_originals.refine.color import Color
-from fusekit_originals.refine.scales import halved_shape
 from fusekit_originals.refine.tone import Tone
 
 
@@ -34,7 +33,7 @@ class Refine(StreamingFuser):
     """
 
     name: ClassVar[str] = "refine"
-    tasks: ClassVar[tuple[Task, ...]] = ("exposure",)
+    tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     reach: Annotated[float, Between(0.01, 10)] = 1.0
 

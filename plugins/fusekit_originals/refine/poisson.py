@@ -5,8 +5,9 @@ Values between neighbours come as 2×H×W arrays: to the pixel on the right, and
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit_originals.refine.scales import double, halve
+from fusekit.filters import halve
+from fusekit.typing import Floats
+from fusekit_originals.refine.scales import double
 
 _CYCLES = 12
 _FULL_PENALTY = 0.1

@@ -4,18 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.tiles import Region
-
-
-def halve(plane: Floats) -> Floats:
-    """Average 2×2 blocks. An odd side has its last line repeated."""
-    import cv2
-
-    odd_rows, odd_columns = (side % 2 for side in plane.shape)
-    if odd_rows or odd_columns:
-        plane = cv2.copyMakeBorder(plane, 0, odd_rows, 0, odd_columns, cv2.BORDER_REPLICATE)
-    return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+from fusekit.filters import Region
+from fusekit.typing import Floats
 
 
 def double(plane: Floats, shape: Sequence[int]) -> Floats:
@@ -23,11 +13,6 @@ def double(plane: Floats, shape: Sequence[int]) -> Floats:
     import cv2
 
     return cv2.resize(plane, None, fx=2, fy=2)[: shape[0], : shape[1]]
-
-
-def halved_shape(shape: Sequence[int]) -> tuple[int, ...]:
-    *others, height, width = shape
-    return *others, (height + 1) // 2, (width + 1) // 2
 
 
 def halved_region(region: Region) -> Region:

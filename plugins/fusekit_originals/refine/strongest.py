@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.tiles import Region
+from fusekit.filters import Region
+from fusekit.typing import Floats
 
 # Where all frames are flat, they count alike. Running sums can leave a variance below 0 there.
 _FLOOR = np.float32(1e-12)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fusekit.filters.borders import Floats
-from fusekit.filters.gaussian import gaussian
-from fusekit_originals.refine.color import luma
+from fusekit.filters import gaussian_blur
+from fusekit.typing import Floats
+from fusekit_originals.refine.color import gray_of
 from fusekit_originals.refine.poisson import between, integrate, steps
 from fusekit_originals.refine.scales import patch_variance
 from fusekit_originals.refine.strongest import Strongest
@@ -44,7 +44,7 @@ class Tone:
 
     def add(self, planes: Floats, finer_variance: Floats) -> None:
         """Count a frame in 0..1, with the variance of its patches at the scale above."""
-        gray = luma(planes)
+        gray = gray_of(planes)
         slopes = steps(gray)
         self._narrow.add(slopes, finer_variance)
         self._wide.add(slopes, patch_variance(gray, _WIDE_RADIUS))
@@ -55,7 +55,7 @@ class Tone:
     def solve(self, reach: float) -> Floats:
         slopes = _WIDE_SHARE * self._wide.mixed() + (1 - _WIDE_SHARE) * self._narrow.mixed()
         contrast = self._narrow.strongest.contrast / _YIELDING_CONTRAST
-        stiffness = gaussian(1 / (1 + contrast**2), sigma=1, radius=3)
+        stiffness = gaussian_blur(1 / (1 + contrast**2), sigma=1, radius=3)
         exposed = self._exposed / self._total
         lowest = np.minimum(exposed, _HEADROOM + _KEPT_FROM_BLACK * exposed)
         highest = np.maximum(exposed, 1 - _HEADROOM - _KEPT_FROM_WHITE * (1 - exposed))

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from fusekit import Fuser, hookimpl
 from fusekit.errors import DownloadError
@@ -16,6 +17,7 @@ class Trouble(Fuser):
     name = "trouble"
     how: str = "never"
     log: str = ""
+    note: str = ""
     device: str = "auto"
 
     def fuse(self, stack):
@@ -30,6 +32,7 @@ class Trouble(Fuser):
             if self.how == "crash":
                 os.kill(os.getpid(), signal.SIGKILL)
             if self.how == "hang":
+                Path(self.note or os.devnull).write_text("hanging")
                 time.sleep(1000)
         return stack.mean(axis=0)
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fusekit.heap import keep_freed_memory
-from fusekit.nn.training.dice import Dice
+from fusekit.nn.training.random_stream import RandomStream
 from fusekit.nn.training.recipe import Examples, Recipe
 from fusekit.nn.weights import fill, load_weights
 from fusekit.options import Between, NonNegativeFloat, PositiveFloat
+from fusekit.spans import keep_freed_memory
 from fusekit_originals.layered.clues import TERMS, study
 from fusekit_originals.layered.training.network import Network
 from fusekit_originals.layered.training.scenes import random_scene
@@ -52,11 +52,11 @@ class LayeredRecipe(Recipe):
             fill(network, load_weights(Path(self.start), self.name)[0], Path(self.start))
         return network
 
-    def examples(self, photos: Tensor, dice: Dice) -> Examples:
+    def examples(self, photos: Tensor, random: RandomStream) -> Examples:
         """Scenes are made on the CPU, each from three photographs of this process's batch."""
         pixels = photos.permute(0, 2, 3, 1).contiguous().cpu().numpy()
         features, targets = [], []
-        for index, seed in enumerate(dice.below(1 << 23, 3).tolist()):
+        for index, seed in enumerate(random.below(1 << 23, 3).tolist()):
             three = [pixels[(index + offset) % len(pixels)] for offset in range(3)]
             scene = random_scene(np.random.default_rng(seed), three, _SIDE, self.ideal)
             clues = study(scene.first, scene.second)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from fusekit.image.arrays import Image, convert
-from fusekit.simulate import Plane, Spread, blurred, point_spread, to_light, to_srgb
+from fusekit.simulate import Spread, blurred, point_spread, to_light, to_srgb
+from fusekit.typing import Plane
 from fusekit_originals.layered.training.shapes import random_outline, smooth_field
 
 _MARGIN = 6  # Cut off at the end, so that blur also comes from beyond the frame.

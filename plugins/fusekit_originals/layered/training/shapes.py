@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from fusekit.simulate import Plane
+from fusekit.typing import Plane
 
 _SUBPIXELS = 3
 
@@ -38,7 +38,7 @@ def smooth_field(random: Generator, side: int, cells: int) -> Plane:
 def _rough_field(random: Generator, side: int) -> Plane:
     first, fall = int(random.integers(2, 6)), random.uniform(1.1, 2.8)
     octaves = [smooth_field(random, side, first << n) * 2 ** (-fall * n) for n in range(3)]
-    return np.sum(octaves, axis=0, dtype=np.float32)
+    return np.array(octaves).sum(axis=0, dtype=np.float32)
 
 
 def _above(field: Plane, cover: float) -> Plane:

@@ -1,0 +1,1 @@
+"""One stack to one image: load, decide, correct, apply the method, save."""

@@ -1,0 +1,1 @@
+"""What is done to frames before a method sees them."""

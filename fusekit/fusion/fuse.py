@@ -1,0 +1,155 @@
+"""Fuse one stack."""
+
+import logging
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast, get_args
+
+from fusekit.errors import InputError
+from fusekit.fuser import FocusMapFuser, Fuser
+from fusekit.fusion.apply import apply_fuser, require_fusable
+from fusekit.fusion.corrections.registration import Motion
+from fusekit.fusion.loading import Progress, SourceStack
+from fusekit.fusion.memory import require_memory
+from fusekit.fusion.task_choice import any_task_if_alike, recognised_task, stated_task
+from fusekit.image.arrays import Image
+from fusekit.image.io.headers import Headers, SourceList
+from fusekit.image.io.levels import FULL_WHITE, rescale
+from fusekit.image.io.pages import Page
+from fusekit.plugin_host.methods import Method, in_setting, make_fuser
+from fusekit.plugin_host.registry import installed
+from fusekit.task import Task
+from fusekit.typing import Device, FocusMap
+
+log = logging.getLogger(__name__)
+
+
+def fuse(
+    sources: SourceList,
+    method: Method | None = None,
+    task: str | None = None,
+    *,
+    align: bool | Motion = False,
+    deghost: bool = False,
+    **options: Any,
+) -> Image:
+    """Fuse an exposure bracket or a focus stack into one image.
+
+    Parameters
+    ----------
+    sources
+        Two or more images of one size, as arrays or paths, or a folder of them. An array is H×W or
+        H×W×3 (RGB): uint8, uint16, or float in 0..1.
+    method
+        A name from ``fusekit list methods``, a Fuser or a function. The default suits the task.
+    task
+        A name from ``fusekit list tasks``. The default is the method's, or else the sources'.
+    align
+        Correct shift, rotation and scale, and crop to the common area. ``"shift"`` and
+        ``"homography"`` ask for less and for more.
+    deghost
+        Keep a subject that moves during a bracket single.
+    **options
+        The method's options.
+
+    Returns
+    -------
+    numpy.ndarray
+        An image of the sources' deepest dtype, and of their size unless they were aligned.
+
+    Examples
+    --------
+    >>> dark, bright = (np.full((8, 8), level, np.uint8) for level in (40, 200))
+    >>> fuse([dark, bright], "mean").item(0)
+    120
+    """
+    motion: Motion | None = "similarity" if align is True else align or None
+    fuser = None if method is None else make_fuser(method, **options)
+    settings = Settings(fuser=fuser, task=task, motion=motion, deghost=deghost)
+    result = fuse_stack(Headers(sources, crop=bool(motion)), settings, **options)
+    return rescale(result.image, FULL_WHITE, result.white)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to fuse a stack. Without a fuser, the task decides."""
+
+    fuser: Fuser | None = None
+    task: str | None = None
+    motion: Motion | None = None
+    deghost: bool = False
+    device: Device | None = None
+    needs_map: bool = False
+
+    def __post_init__(self) -> None:
+        stated_task(self.task, ())
+        if self.motion not in (None, *get_args(Motion)):
+            choices = ", ".join(get_args(Motion))
+            raise InputError(f"align must be true, false or one of {choices}, not {self.motion!r}.")
+
+
+class Result(NamedTuple):
+    """A fused image over its dtype's whole range, and what else a file of it needs."""
+
+    image: Image
+    focus_map: FocusMap | None
+    alpha: Image | None
+    white: int
+    reference: Page
+
+
+def fuse_stack(
+    headers: Headers, settings: Settings, progress: Progress = lambda _: None, /, **options: Any
+) -> Result:
+    """Read, correct and fuse a stack. `options` are for the default method."""
+    require_fusable(len(headers), headers.shape, settings.fuser)
+    # Arrays that need no correction are in memory already, and are taken as they are.
+    lazy = bool(headers.paths or settings.motion or settings.deghost)
+    if lazy:
+        require_memory(headers, settings.fuser)
+    named = [settings.fuser] if settings.fuser else []
+    task = stated_task(settings.task, named)
+
+    with closing(SourceStack(headers, lazy=lazy, progress=progress)) as stack:
+        fuser = None
+        if task or (settings.fuser and "task" not in settings.fuser.options):
+            fuser = _prepared_fuser(settings, task, options)  # While the first frames decode.
+        stack.scale()
+        if fuser and not (task or lazy):
+            task = any_task_if_alike(named)
+        task = task or recognised_task([stack.evidence()], named)
+        fuser = fuser or _prepared_fuser(settings, task, options)
+        order, reference = task.role_order(headers.labels), 0
+        if lazy:
+            kind = task.stack_name or f"a stack for {task.name}"
+            log.info("Fusing %d frames as %s, with %s.", len(headers), kind, fuser.name)
+            _correct(stack, task, settings)
+            reference = stack.reference(task)
+        image, focus_map = apply_fuser(fuser, stack.frames(order), task.chroma)
+        return Result(image, focus_map, stack.alpha, stack.white, headers.pages[reference])
+
+
+def _prepared_fuser(settings: Settings, task: Task | None, options: dict[str, Any]) -> Fuser:
+    fuser = settings.fuser or make_fuser(cast(Task, task).default_method, **options)
+    if settings.needs_map and not isinstance(fuser, FocusMapFuser):
+        methods = installed().methods
+        makers = sorted(name for name in methods if issubclass(methods[name], FocusMapFuser))
+        raise InputError(f"{fuser.name} makes no focus map. These do: {', '.join(makers)}.")
+    fuser = in_setting(fuser, task=task.name if task else None, device=settings.device)
+    fuser.prepare()
+    return fuser
+
+
+def _correct(stack: SourceStack, task: Task, settings: Settings) -> None:
+    if settings.deghost and not task.bracketed:
+        raise InputError(
+            f"Deghosting is for exposure brackets: it would take the differences of {task.name} "
+            "frames for movement. If these are a bracket, set the task to exposure."
+        )
+    if settings.motion:
+        stack.align(task, settings.motion)
+    else:
+        stack.warn_if_unaligned(task)
+    stack.fill_transparency()
+    if settings.deghost:
+        stack.deghost(task)

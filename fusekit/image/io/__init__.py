@@ -1,0 +1,1 @@
+"""Image files: codecs, colour profiles, tags, white level and writing."""

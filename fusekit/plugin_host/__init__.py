@@ -1,0 +1,1 @@
+"""Find plugins, check what they offer, and keep their faults from spreading."""

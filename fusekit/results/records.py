@@ -1,0 +1,51 @@
+"""What a run records about each fusion and each score."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+Status: TypeAlias = Literal["ok", "undefined", "not_applicable", "failed", "not_run"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+class Score(NamedTuple):
+    """One metric on one fused image. The value is NaN unless the status is ``ok``."""
+
+    status: Status
+    value: float = math.nan
+    error: str = ""
+
+
+class FusionRecord(NamedTuple):
+    """One method on one scene: its time and the sha256 of its file, or why there is none.
+
+    An image that another program made has no time, and the sha256 of its file as its `origin`.
+    """
+
+    seconds: float = math.nan
+    checksum: str = ""
+    error: str = ""
+    origin: str = ""
+
+
+class Outcome(NamedTuple):
+    """What a job brings back.
+
+    Attributes
+    ----------
+    fusion
+        None if the job only scored a saved image.
+    offline
+        Whether the method failed for want of a download.
+    """
+
+    fusion: FusionRecord | None
+    scores: dict[str, Score]
+    offline: bool = False
+
+
+def abridged(names: Sequence[str]) -> str:
+    """List names for a message: all of a few, or the first of many."""
+    if len(names) <= 12:
+        return ", ".join(names)
+    return f"{', '.join(names[:10])} and {len(names) - 10} more"

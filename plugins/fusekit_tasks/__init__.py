@@ -1,0 +1,1 @@
+"""The two built-in tasks: multi-exposure and multi-focus fusion."""
