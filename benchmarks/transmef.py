@@ -105,7 +105,8 @@ def main(device: str) -> None:
     small_transformer = replace(
         Shape(), layers=compact.layers, heads=compact.heads, mlp=compact.mlp
     )
-    print(f"{device}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    hardware = device if device == "cpu" else torch.cuda.get_device_name(device)
+    print(f"{hardware}, {torch.get_num_threads()} threads, torch {torch.__version__}")
     with tempfile.TemporaryDirectory() as folder:
         variants = {
             "release-size weights": random_weights(Shape(), Path(folder, "a.safetensors")),
@@ -119,13 +120,14 @@ def main(device: str) -> None:
             contenders = {"eager release": partial(eager.fuse, pair, device)} | {
                 name: partial(fusekit.fuse, pair, "transmef", weights=weights, device=device)
                 for name, weights in variants.items()
+                if device == "cpu" or "small" not in name
             }
             if device != "cpu":
-                stacks = np.stack([pair] * BATCH)
-                for precision in ("float32", "float16"):
-                    fuser = TransMEF(device=device, precision=precision)
-                    contenders[f"batched, {precision}"] = partial(fuser.fuse_batch, stacks)
-            seconds = median_seconds(contenders, rounds=7 if device == "cpu" else 20)
+                colors = np.random.default_rng(0).integers(0, 256, (2, *size, 3), np.uint8)
+                fuser = TransMEF(device=device)
+                contenders["in colour"] = partial(fusekit.fuse, list(colors), fuser)
+                contenders["batched"] = partial(fuser.fuse_batch, np.stack([pair] * BATCH))
+            seconds = median_seconds(contenders, rounds=7 if device == "cpu" else 25)
             seconds |= {name: own / BATCH for name, own in seconds.items() if "batched" in name}
             for name, own in seconds.items():
                 ratio = seconds["eager release"] / own
