@@ -14,7 +14,7 @@ from fusekit.image.color import fuse_chroma
 from fusekit.nn.fuser import TorchFuser
 from fusekit.spans import bands, spans
 from fusekit.typing import Floats
-from fusekit_learned.levels import TIE, to_rgb
+from fusekit_learned.levels import to_rgb
 from fusekit_learned.weights import NO_LICENCE, Release
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ MEAN_RELEASE = Release(
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _TO_RGB = [[1, 0, 1.403], [1, -0.344, -0.714], [1, 1.773, 0]]
 _STUDIO_RANGE = (16 + 219 * np.arange(256) // 255).astype(np.uint8)
+_TIE = 0.001  # In levels: three times the largest error of the network in float32.
 _TIES_AT_ONCE = 256
 
 
@@ -122,7 +123,7 @@ class IFCNNMean(_IFCNN):
     def _exact_luma(self, lumas: Stack) -> Image:
         """Settle each rounding's ties in float64: CLAHE makes several levels of a wrong one."""
         fused, network = self.run_network(lumas), cast("Network", self.network())
-        luma, upper = (_gray(_rounded_down(fused, nudge)) for nudge in (-TIE, TIE))
+        luma, upper = (_gray(_rounded_down(fused, nudge)) for nudge in (-_TIE, _TIE))
         rows, columns = np.nonzero(luma != upper)
         for ties in spans(len(rows), _TIES_AT_ONCE):
             exact = network.exact_pixels(lumas[..., 0], rows[ties], columns[ties])

@@ -12,11 +12,8 @@ from fusekit.typing import Floats
 _STUDIO = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]])
 _FROM_STUDIO = np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.017, 0]])
 
-TIE = 0.002
-"""A network's output this near to a rounding's edge may lie on its other side on other hardware.
-
-Sums of float32 that are added in another order differ by about 0.0001 of a level.
-"""
+# In levels. Sums of float32 that are added in another order differ by about a seventh of this.
+_TIE = 0.0007
 
 
 def weigh_channels(images: Image, weights: ArrayLike) -> Floats:
@@ -29,12 +26,12 @@ def round_half_up(values: Floats) -> Floats:
 
 
 def round_softly(values: Floats) -> Floats:
-    """Round, but within `TIE` of a half rise evenly from one level to the next.
+    """Round, but very near to a half rise evenly from one level to the next.
 
     A later rise in contrast would turn a tie that falls the other way into several levels.
     """
     below = np.floor(values)
-    return below + ((values - below - 0.5) / (2 * TIE) + 0.5).clip(0, 1)
+    return below + ((values - below - 0.5) / (2 * _TIE) + 0.5).clip(0, 1)
 
 
 def studio_luma(stack: Stack) -> Floats:
