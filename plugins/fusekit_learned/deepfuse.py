@@ -26,6 +26,7 @@ RELEASE = Release(
     "dd6ad74ad6bb91ea083febf49a5ab2af888416e6a3a1ec4b7af07920fdd9b91a",
 )
 _CLIPPED_SHARE = 0.01
+_RAMP_PER_LEVEL = 0.0003  # A wider ramp would fill the gaps in the histogram, and lower `nmi`.
 _STUDIO_BLACK, _STUDIO_STEPS, _STEP = 16, 219, 1.164384
 _TO_RGB = [[1, 0, 1.596027], [1, -0.391762, -0.812968], [1, 2.017232, 0]]
 
@@ -60,15 +61,15 @@ class DeepFuse(StretchingFuser):
 
     def stretch(self, output: Floats) -> Floats:
         """Clip both tails, and round to the 220 levels of studio range."""
-        levels = min_max(output)
-        counts = np.bincount(round_half_up(levels).astype(np.uint8).ravel())
-        shares = counts.cumsum() / levels.size
+        counts = np.bincount(round_half_up(min_max(output)).astype(np.uint8).ravel())
+        shares = counts.cumsum() / output.size
         low, high = np.argmax(shares > _CLIPPED_SHARE), np.argmax(shares >= 1 - _CLIPPED_SHARE)
-        ramp = np.arange(256) / 255  # As in MATLAB. The scale decides which way exact halves go.
+        curve = np.arange(256) / 255  # As in MATLAB. The scale decides which way exact halves go.
         if low < high:
-            ramp = ((ramp - ramp[low]) / (ramp[high] - ramp[low])).clip(0, 1)
-        steps = round_half_up(_STUDIO_BLACK + _STUDIO_STEPS * ramp) - _STUDIO_BLACK
-        return np.interp(levels, np.arange(256), _STEP * steps)
+            curve = ((curve - curve[low]) / (curve[high] - curve[low])).clip(0, 1)
+        table = _STEP * (round_half_up(_STUDIO_BLACK + _STUDIO_STEPS * curve) - _STUDIO_BLACK)
+        levels = min_max(output, ramp=_RAMP_PER_LEVEL * np.diff(table).max())
+        return np.interp(levels, np.arange(256), table)
 
     def colorize(self, luma: Floats, pair: Stack) -> Image:
         return to_rgb(_TO_RGB, luma, round_half_up(studio_chroma(pair)))

@@ -12,9 +12,6 @@ from fusekit.typing import Floats
 _STUDIO = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]])
 _FROM_STUDIO = np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.017, 0]])
 
-# In levels. Sums of float32 that are added in another order differ by about a seventh of this.
-_TIE = 0.0007
-
 
 def weigh_channels(images: Image, weights: ArrayLike) -> Floats:
     """Turn K×H×W×C into K×H×W by one row of weights, or into M×K×H×W by M rows."""
@@ -25,13 +22,14 @@ def round_half_up(values: Floats) -> Floats:
     return np.floor(values + 0.5)
 
 
-def round_softly(values: Floats) -> Floats:
-    """Round, but very near to a half rise evenly from one level to the next.
+def round_softly(values: Floats, ramp: float) -> Floats:
+    """Round, but within `ramp` of a half rise evenly from one level to the next.
 
-    A later rise in contrast would turn a tie that falls the other way into several levels.
+    Other hardware adds a network's sums in another order, which moves them by about 0.0001 of a
+    level. A later rise in contrast would turn a tie that falls the other way into several levels.
     """
     below = np.floor(values)
-    return below + ((values - below - 0.5) / (2 * _TIE) + 0.5).clip(0, 1)
+    return below + ((values - below - 0.5) / (2 * ramp) + 0.5).clip(0, 1)
 
 
 def studio_luma(stack: Stack) -> Floats:

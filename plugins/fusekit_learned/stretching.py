@@ -13,6 +13,8 @@ from fusekit.nn.fuser import TorchFuser
 from fusekit.typing import Floats
 from fusekit_learned.levels import round_softly
 
+_RAMP = 0.002
+
 
 @dataclass(frozen=True, kw_only=True)
 class StretchingFuser(TorchFuser):
@@ -47,7 +49,7 @@ class StretchingFuser(TorchFuser):
         return fill_by_tiles(result, lambda part: self.colorize(luma[part], stack[:, *part]), 0)
 
 
-def to_levels(plane: Floats, black: float, white: float) -> Floats:
+def to_levels(plane: Floats, black: float, white: float, ramp: float = _RAMP) -> Floats:
     """Map two values to 0 and 255, and round. If they are equal, all becomes middle gray."""
     levels = np.full(plane.shape, 128, np.float32)
     if black == white:
@@ -55,13 +57,13 @@ def to_levels(plane: Floats, black: float, white: float) -> Floats:
     scale = 255 / (float(white) - float(black))
 
     def rounded(part: Region) -> Floats:
-        return round_softly((plane[part] - np.float64(black)) * scale).clip(0, 255)
+        return round_softly((plane[part] - np.float64(black)) * scale, ramp).clip(0, 255)
 
     return fill_by_tiles(levels, rounded, 0)
 
 
-def min_max(plane: Floats) -> Floats:
-    return to_levels(plane, plane.min(), plane.max())
+def min_max(plane: Floats, ramp: float = _RAMP) -> Floats:
+    return to_levels(plane, plane.min(), plane.max(), ramp)
 
 
 def _is_flat(image: Image) -> bool:

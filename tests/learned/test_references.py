@@ -75,7 +75,8 @@ def test_sums_that_round_otherwise_as_on_other_hardware_move_no_value_two_levels
 
     def with_other_rounding(self, stack):
         outputs[:] = outputs or [run_network(self, stack)]
-        levels = random.uniform(-3e-4, 3e-4, outputs[0].shape)
+        # Any two then differ by 0.0001 of a level on average, as float32 does from float64.
+        levels = random.uniform(-1.5e-4, 1.5e-4, outputs[0].shape)
         return (outputs[0] + levels * np.ptp(outputs[0]) / 255).astype(np.float32)
 
     random = np.random.default_rng(0)
