@@ -48,13 +48,13 @@ def halve(plane: Plane) -> Floats:
     >>> halve(np.array([[0.0, 2, 8]]))
     array([[1., 8.]])
     """
-    rows, columns = plane.shape
-    if rows % 2 or columns % 2:
-        plane = np.pad(plane, ((0, rows % 2), (0, columns % 2)), "edge")
-    row_pairs = np.add(plane[::2], plane[1::2], dtype=np.result_type(plane, np.float32))
-    means = row_pairs[:, ::2] + row_pairs[:, 1::2]
-    means *= 0.25
-    return means
+    import cv2
+
+    plane = plane.astype(np.result_type(plane, np.float32), copy=False)
+    odd_rows, odd_columns = (side % 2 for side in plane.shape)
+    if odd_rows or odd_columns:
+        plane = cv2.copyMakeBorder(plane, 0, odd_rows, 0, odd_columns, cv2.BORDER_REPLICATE)
+    return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def over_rows(function: Callable[[int, int], None], rows: int, samples: int) -> None:

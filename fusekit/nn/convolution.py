@@ -83,17 +83,23 @@ class MergedConvs(nn.Module):
 
     def __init__(self, first: Conv, second: Conv) -> None:
         super().__init__()
-        inner, outer = first.weight.detach().double(), second.weight.detach().double()
-        kernel = functional.conv_transpose2d(outer, inner)
-        bias = torch.zeros(len(outer)) if second.bias is None else second.bias.detach()
-        if first.bias is not None:
-            bias = bias + outer.sum(dim=(2, 3)) @ first.bias.detach().double()
+        kernel, bias = merged_weights(first, second)
         self.merged = Conv.of(kernel, bias, slope=second.slope, padding_mode=first.padding_mode)
         self.in_turn = nn.Sequential(first, second)
-        self.border, self.radius = outer.shape[-1] // 2, kernel.shape[-1] // 2
+        self.border, self.radius = second.kernel_size[0] // 2, kernel.shape[-1] // 2
 
     def forward(self, input: Tensor) -> Tensor:
         return _redo_border(self.merged(input), self.in_turn, input, self.border, self.radius)
+
+
+def merged_weights(first: Conv, second: Conv) -> tuple[Tensor, Tensor]:
+    """Return, in float64, the kernel and bias that do the work of two convolutions."""
+    inner, outer = first.weight.detach().double(), second.weight.detach().double()
+    kernel = functional.conv_transpose2d(outer, inner)
+    bias = outer.new_zeros(len(outer)) if second.bias is None else second.bias.detach().double()
+    if first.bias is not None:
+        bias = bias + outer.sum(dim=(2, 3)) @ first.bias.detach().double()
+    return kernel, bias
 
 
 def _redo_border(

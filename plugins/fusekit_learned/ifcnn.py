@@ -37,7 +37,7 @@ _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.22
 _TO_RGB = [[1, 0, 1.403], [1, -0.344, -0.714], [1, 1.773, 0]]
 _STUDIO_RANGE = (16 + 219 * np.arange(256) // 255).astype(np.uint8)
 _TIE = 0.001  # In levels: three times the largest error of the network in float32.
-_TIES_AT_ONCE = 256
+_TIES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,15 +13,15 @@ from fusekit.spans import spans
 def luma(stacks: Tensor) -> Tensor:
     """Return the luma of N×K×H×W×C sources, gray or RGB and of any sample type, in 0..1."""
     if stacks.shape[-1] == 1:
-        return _unit_range(stacks[..., 0])
+        return _planes(stacks)[:, :, 0]
     to_luma, _, _ = _matrices(stacks.device)
     lumas = stacks.new_empty(stacks.shape[:-1], dtype=torch.float32)
     for rows in _bands(stacks):
-        lumas[:, :, rows] = _unit_range(stacks[:, :, rows]) @ to_luma
+        lumas[:, :, rows] = _mixed(to_luma, _planes(stacks[:, :, rows]))[:, :, 0]
     return lumas
 
 
-def colorize(planes: Tensor, stacks: Tensor) -> Tensor:
+def colorize(lumas: Tensor, stacks: Tensor) -> Tensor:
     """Join N×H×W fused luma with the fused chroma of its N×K×H×W×C sources.
 
     The result is N×H×W×C: uint8 if the sources are, and otherwise floats in 0..1.
@@ -29,19 +29,30 @@ def colorize(planes: Tensor, stacks: Tensor) -> Tensor:
     dtype = torch.uint8 if stacks.dtype == torch.uint8 else torch.float32
     images = stacks.new_empty(stacks[:, 0].shape, dtype=dtype)
     for rows in _bands(stacks):
-        colors = planes[:, rows, :, None].clamp(0, 1)
+        planes = lumas[:, None, rows].clamp(0, 1)
         if stacks.shape[-1] == 3:
             _, to_chroma, from_chroma = _matrices(stacks.device)
-            chromas = _unit_range(stacks[:, :, rows]) @ to_chroma
-            colors = (colors + fuse_chroma(chromas.transpose(0, 1)) @ from_chroma).clamp_(0, 1)
-        images[:, rows] = colors.mul_(255).add_(0.5) if dtype == torch.uint8 else colors
+            chroma = fuse_chroma(_mixed(to_chroma, _planes(stacks[:, :, rows])).transpose(0, 1))
+            planes = _mixed(from_chroma, chroma).add_(planes).clamp_(0, 1)
+        if dtype == torch.uint8:
+            planes = planes.mul_(255).add_(0.5).byte()
+        for channel, plane in enumerate(planes.unbind(1)):
+            images[:, rows, :, channel] = plane
     return images
 
 
-def _unit_range(samples: Tensor) -> Tensor:
-    if samples.is_floating_point():
-        return samples.float()
-    return samples.float().div_(torch.iinfo(samples.dtype).max)
+def _planes(images: Tensor) -> Tensor:
+    """Turn ...×H×W×C into ...×C×H×W floats in 0..1, on which torch is several times as fast."""
+    planes = images.movedim(-1, -3).contiguous().float()
+    return planes if images.is_floating_point() else planes.div_(torch.iinfo(images.dtype).max)
+
+
+def _mixed(matrix: Tensor, planes: Tensor) -> Tensor:
+    """Return, for each row of a matrix, that mixture of the C planes of ...×C×H×W."""
+    mixed = planes[..., :1, :, :] * matrix[:, 0, None, None]
+    for channel in range(1, matrix.shape[1]):
+        mixed.addcmul_(planes[..., channel, None, :, :], matrix[:, channel, None, None])
+    return mixed
 
 
 def _bands(stacks: Tensor) -> list[slice]:
@@ -51,4 +62,6 @@ def _bands(stacks: Tensor) -> list[slice]:
 
 @cache
 def _matrices(device: torch.device) -> list[Tensor]:
-    return [torch.tensor(matrix, device=device) for matrix in (TO_LUMA, TO_CHROMA, FROM_CHROMA)]
+    return [
+        torch.tensor(each, device=device) for each in (TO_LUMA[None], TO_CHROMA.T, FROM_CHROMA.T)
+    ]

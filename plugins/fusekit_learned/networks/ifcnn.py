@@ -1,9 +1,10 @@
 """The network of Zhang et al."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Sequence
+from copy import deepcopy
+from functools import cached_property, reduce
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -11,11 +12,21 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fusekit.nn.convolution import Conv, MergedConvs, fold_batch_norm
+from fusekit.image.arrays import Image
+from fusekit.nn.convolution import Conv, MergedConvs, fold_batch_norm, merged_weights
 from fusekit.nn.tiling import map_tiles
 from fusekit.nn.weights import load_checkpoint
+from fusekit.typing import Floats
+
+Indices: TypeAlias = NDArray[np.intp]
 
 _RADIUS = 5
+
+
+class _Weights(NamedTuple):
+    kernel: Tensor
+    bias: Tensor
+    slope: float
 
 
 class Network(nn.Module):
@@ -60,31 +71,52 @@ class Network(nn.Module):
     def forward_in_tiles(self, stacks: Tensor) -> Tensor:
         return map_tiles(self, stacks, _RADIUS)
 
-    def exact_pixels(
-        self, lumas: NDArray[np.uint8], rows: NDArray[np.intp], columns: NDArray[np.intp]
-    ) -> NDArray[np.float64]:
+    def exact_pixels(self, lumas: Image, rows: Indices, columns: Indices) -> Floats:
         """Return the mean rule's output for K×H×W gray sources at some pixels, in float64: P×3."""
-        device = next(self.parameters()).device
-        device = torch.device("cpu") if device.type == "mps" else device  # It has no float64.
-        pixels = np.arange(len(rows))[:, None, None]
-        rows, columns = rows[:, None, None], columns[:, None, None]
+        height, width = lumas.shape[1:]
+        margin = np.minimum.reduce([rows, columns, height - 1 - rows, width - 1 - columns])
+        merges = margin > self.encode_gray.border  # The decoder looks one pixel further.
+        encoder, merged, decoder = self._in_float64
+        pixels = np.empty((len(rows), 3))
+        for chosen, layers in ((merges, merged), (~merges, encoder)):
+            if chosen.any():
+                patches = _Patches(rows[chosen], columns[chosen], (height, width))
+                features = [patches.through(layers, patches.cut(luma)) for luma in lumas]
+                decoded = patches.through(decoder, torch.stack(features).mean(dim=0))
+                pixels[chosen] = decoded.flatten(1).cpu().numpy()
+        return pixels
 
-        def around(radius: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-            """Return the places around each pixel. Beyond the border, every layer repeats it."""
-            steps, (height, width) = np.arange(-radius, radius + 1), lumas.shape[1:]
-            return (rows + steps[:, None]).clip(0, height - 1), (columns + steps).clip(0, width - 1)
+    @cached_property
+    def _in_float64(self) -> list[list[_Weights]]:
+        """The gray encoder, the same as one layer, and the decoder. MPS leaves them to the CPU."""
+        layers: Any = deepcopy(nn.Sequential(*self.encode_gray.in_turn, *self.decode))
+        layers = (layers.cpu() if layers[0].weight.is_mps else layers).double()
+        weights = [_Weights(layer.weight, layer.bias, layer.slope) for layer in layers]
+        merged = _Weights(*merged_weights(layers[0], layers[1]), layers[1].slope)
+        return [weights[:2], [merged], weights[2:]]
 
-        def through(layers: Iterable[Any], patches: Tensor) -> Tensor:
-            for layer in layers:
-                kernel, bias = (each.to(device, torch.float64) for each in layer.parameters())
-                patches = functional.leaky_relu(
-                    functional.conv2d(patches, kernel, bias), layer.slope
-                )
-                radius = patches.shape[-1] // 2
-                y, x = around(radius)
-                patches = patches[pixels, :, y - rows + radius, x - columns + radius].movedim(3, 1)
-            return patches
 
-        windows = torch.from_numpy(lumas[:, *around(_RADIUS)] / 255).to(device)
-        features = [through(self.encode_gray.in_turn, window[:, None]) for window in windows]
-        return through(self.decode, torch.stack(features).mean(dim=0)).flatten(1).cpu().numpy()
+class _Patches:
+    """The squares around some pixels of an image. Beyond its border, every layer repeats it."""
+
+    def __init__(self, rows: Indices, columns: Indices, size: tuple[int, int]) -> None:
+        self._rows, self._columns, self._size = rows[:, None, None], columns[:, None, None], size
+
+    def cut(self, luma: Image) -> Tensor:
+        return torch.from_numpy(luma[self._places(_RADIUS)][:, None] / 255)
+
+    def through(self, layers: Sequence[_Weights], patches: Tensor) -> Tensor:
+        each_patch = np.arange(len(patches))[:, None, None]
+        for kernel, bias, slope in layers:
+            patches = functional.conv2d(patches.to(kernel.device), kernel, bias)
+            radius = patches.shape[-1] // 2
+            rows, columns = self._places(radius)
+            down, across = rows - self._rows + radius, columns - self._columns + radius
+            patches = patches[each_patch, :, down, across].movedim(3, 1)
+            patches = functional.leaky_relu(patches, slope)
+        return patches
+
+    def _places(self, radius: int) -> tuple[Indices, Indices]:
+        steps, (height, width) = np.arange(-radius, radius + 1), self._size
+        rows, columns = self._rows + steps[:, None], self._columns + steps
+        return rows.clip(0, height - 1), columns.clip(0, width - 1)
