@@ -9,6 +9,8 @@ from fusekit.image.color import FROM_CHROMA, TO_CHROMA, TO_LUMA, fuse_chroma
 from fusekit.nn.tiling import batch_size
 from fusekit.spans import spans
 
+_LEAST_BAND_PIXELS = 1 << 19  # With fewer, waking torch's threads takes longer than the work.
+
 
 def luma(stacks: Tensor) -> Tensor:
     """Return the luma of N×K×H×W×C sources, gray or RGB and of any sample type, in 0..1."""
@@ -57,11 +59,11 @@ def _mixed(matrix: Tensor, planes: Tensor) -> Tensor:
 
 def _bands(stacks: Tensor) -> list[slice]:
     count, sources, height, width, _ = stacks.shape
-    return spans(height, batch_size(stacks.device, count * sources * width))
+    row = count * sources * width
+    return spans(height, max(batch_size(stacks.device, row), _LEAST_BAND_PIXELS // row))
 
 
 @cache
 def _matrices(device: torch.device) -> list[Tensor]:
-    return [
-        torch.tensor(each, device=device) for each in (TO_LUMA[None], TO_CHROMA.T, FROM_CHROMA.T)
-    ]
+    matrices = TO_LUMA[None], TO_CHROMA.T, FROM_CHROMA.T
+    return [torch.tensor(matrix, device=device) for matrix in matrices]
