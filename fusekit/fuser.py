@@ -40,7 +40,7 @@ class Fuser(ABC):
         The core refuses images that are narrower or lower than this.
     working_bytes
         The memory that the method takes for each pixel of each source, where that is more than
-        twice the stack. ``fuse`` refuses files that would not fit.
+        twice the stack. Commands refuse what would not fit.
     licence
         The terms of a method whose weights are not this project's, for ``fusekit list``.
     downloads

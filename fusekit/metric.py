@@ -42,7 +42,7 @@ _USAGE = """
 Parameters
 ----------
 fused
-    H×W or H×W×3 (RGB): uint8, uint16, or float in 0..1. It is rounded to 8 bits.
+    H×W or H×W×3 (RGB): uint8, uint16, or float in 0..1. It is rounded to {bits} bits.
 sources
     A list of images of the same size. This metric takes {sources}.
 color
@@ -76,6 +76,10 @@ class Metric:
         Who defined it.
     prefers_gray
         Whether the "channels" rule scores gray instead, because the definition says so.
+    keeps_depth
+        Whether the formula takes images of more than 8 bits unrounded, as floats in 0..255.
+    working_bytes
+        The memory that the formula takes for each pixel. Commands refuse what would not fit.
 
     Examples
     --------
@@ -92,6 +96,8 @@ class Metric:
     min_side: int = 1
     citation: str = ""
     prefers_gray: bool = False
+    keeps_depth: bool = False
+    working_bytes: int = 24
 
     def __post_init__(self) -> None:
         for field, choices in (("better", get_args(Better)), ("sources", get_args(Sources))):
@@ -117,6 +123,8 @@ class Metric:
         pictures = [fused, *sources]
         require_same_size([each.pixels for each in pictures], [each.label for each in pictures])
         self._require_applicable(fused, len(sources))
+        if self.keeps_depth:
+            pictures = [picture.unrounded() for picture in pictures]
         if self.prefers_gray and color == "channels":
             color = "gray"
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -157,6 +165,8 @@ def metric(
     min_side: int = 1,
     citation: str = "",
     prefers_gray: bool = False,
+    keeps_depth: bool = False,
+    working_bytes: int = Metric.working_bytes,
 ) -> Callable[[Formula], MetricFunction]:
     """Turn a formula on pictures into a function ``f(fused, sources, color="channels")`` on arrays.
 
@@ -183,6 +193,8 @@ def metric(
             min_side=min_side,
             citation=citation,
             prefers_gray=prefers_gray,
+            keeps_depth=keeps_depth,
+            working_bytes=working_bytes,
         )
         return _as_function(declared)
 
@@ -217,6 +229,7 @@ def _as_function(declared: Metric) -> MetricFunction:
 def _documentation(declared: Metric) -> str:
     usage = _USAGE.format(
         sources=_SOURCE_COUNTS[declared.sources][2],
+        bits=16 if declared.keeps_depth else 8,
         low=declared.bounds[0],
         high=declared.bounds[1],
         better="Nearer 0" if declared.better == "zero" else declared.better.capitalize(),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusekit.errors import InputError
-from fusekit.filters.gray import gray8
+from fusekit.filters import gray8, to_gray
 from fusekit.image.arrays import Image, as_image, convert
 from fusekit.spans import bands
 
@@ -46,7 +46,8 @@ class Picture:
 
     def __init__(self, image: ArrayLike, label: str) -> None:
         self.label = label
-        self.pixels = _frozen(convert(as_image(image, label), np.uint8))
+        self._original = as_image(image, label)
+        self.pixels = _frozen(convert(self._original, np.uint8))
         self._memo: dict[Hashable, Any] = {}
         self._allowance = _Allowance(MEMO_BYTES)
 
@@ -72,7 +73,15 @@ class Picture:
         """
         derived = copy(self)
         derived.pixels, derived._memo = _frozen(pixels), {}
+        derived._original = pixels
         return derived
+
+    def unrounded(self) -> "Picture":
+        """Return this picture with all of its 16 bits, as float32 in 0..255, if it has over 8."""
+        if self._original.dtype == self.pixels.dtype:
+            return self
+        levels = np.divide(convert(self._original, np.uint16), 257, dtype=np.float32)
+        return self if np.array_equal(levels, self.pixels) else self.derive(levels)
 
 
 def planes(pictures: Sequence[Picture], color: Color) -> list[Sequence[Picture]]:
@@ -103,6 +112,8 @@ def _side_by_side(picture: Picture) -> Picture:
 
 
 def _gray(picture: Picture) -> Picture:
+    if picture.pixels.dtype.kind == "f":
+        return picture.derive(to_gray(picture.pixels, np.float32))
     gray = np.empty(picture.pixels.shape[:2], np.uint8)
     for rows in bands(gray.shape):
         gray[rows] = gray8(picture.pixels[rows])

@@ -47,8 +47,10 @@ class Suite:
     ----------
     metrics
         Metric ids, in the order of the table's columns.
-    colors
-        The colour rule of each metric that does not use ``channels``.
+    ranked_by
+        Those of the metrics that decide the rank. The default is all. The first breaks ties.
+    colors, default_color
+        The colour rule of each metric that has its own, and that of the others.
     preprocess
         Applied to every source, and to the ground truth, before fusion.
     published
@@ -64,9 +66,11 @@ class Suite:
     summary: str
     task: str | None = None
     metrics: tuple[str, ...]
+    ranked_by: tuple[str, ...] = ()
     colors: Mapping[str, Color] = field(default_factory=dict)
+    default_color: Color = "channels"
     preprocess: Callable[[Image], Image] | None = None
     published: Sequence[PublishedTable] = ()
 
     def color(self, metric: str) -> Color:
-        return self.colors.get(metric, "channels")
+        return self.colors.get(metric, self.default_color)

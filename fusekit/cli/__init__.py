@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from fusekit.cli.repeats import require_no_repeats
 from fusekit.errors import FusekitError
 from fusekit.plugin_host.registry import Catalog, installed
 
@@ -26,11 +27,19 @@ class CatalogGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         return self._catalog().find(cmd_name)
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command:
+            require_no_repeats(command, arguments, ctx)
+        return name, command, arguments
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects.
+        except MemoryError:
+            raise click.ClickException("Memory ran out. Use smaller images.") from None
         except (FusekitError, OSError) as error:
             raise click.ClickException(str(error)) from error
 

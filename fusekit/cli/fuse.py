@@ -10,6 +10,7 @@ from typing import get_args
 
 import click
 
+from fusekit.cli.shared_options import white_option
 from fusekit.errors import FusekitError
 from fusekit.fusion.corrections.registration import Motion
 from fusekit.fusion.fuse import Settings
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 @click.option("--align", is_flag=True, help="Correct shift, rotation and scale, and crop.")
 @click.option("--motion", type=click.Choice(get_args(Motion)), help="Align by this model.")
 @click.option("--deghost", is_flag=True, help="Keep a subject that moves in a bracket single.")
+@white_option
 @click.option("--batch", is_flag=True, help="Fuse each stack in FOLDER. OUT is then a folder.")
 @click.option(
     "--format",
@@ -55,6 +57,7 @@ def fuse(
     align: bool,
     motion: Motion | None,
     deghost: bool,
+    white: int | None,
     batch: bool,
     suffix: str | None,
     save_map: Path | None,
@@ -72,6 +75,7 @@ def fuse(
         task=task,
         motion=motion or ("similarity" if align else None),
         deghost=deghost,
+        white=white,
         device=device,
         needs_map=save_map is not None,
     )

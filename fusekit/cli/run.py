@@ -1,13 +1,18 @@
 """``fusekit run``."""
 
+from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
 from typing import get_args
 
 import click
 
+from fusekit.cli.shared_options import white_option
 from fusekit.files import safe_name
 from fusekit.harness.plan import Plan, make_plan
+from fusekit.harness.resume import OtherDataError
 from fusekit.harness.run import DEFAULT_TIMEOUT, Executor, execute
+from fusekit.picture import Color
 from fusekit.threads import thread_count
 from fusekit.typing import Device
 
@@ -47,6 +52,8 @@ def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[
 @click.option(
     "--metric", "metrics", multiple=True, metavar="ID", help="Use these, not the suite's."
 )
+@click.option("--color", type=click.Choice(get_args(Color)), help="[default: the suite's rule]")
+@white_option
 @click.option("--task", metavar="NAME", help="Where the data set does not tell.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Use only the first N scenes.")
 @click.option(
@@ -77,6 +84,8 @@ def run(
     dataset: str | None,
     suite: str | None,
     metrics: tuple[str, ...],
+    color: Color | None,
+    white: int | None,
     task: str | None,
     limit: int | None,
     workers: int | None,
@@ -100,20 +109,31 @@ def run(
         limit=limit,
         device=device,
         results=folders,
+        color=color,
+        white=white,
     )
-    out = out or _default_folder(plan)
     if workers is None:
         workers = 0 if scheduler else _default_workers(plan)
-    results = execute(plan, out, Executor(workers, scheduler, timeout), progress=True)
+    executor = Executor(workers, scheduler, timeout)
+    for folder in [out] if out else _default_folders(plan):
+        try:
+            results = execute(plan, folder, executor, progress=True)
+            break
+        except OtherDataError:
+            if out:
+                raise
     print_table(results)
-    click.echo(f"\nThe images, the scores and report.html are in {out}", err=True)
+    click.echo(f"\nThe images, the scores and report.html are in {folder}", err=True)
     if results.failures:
         raise click.ClickException("\n".join(["Some jobs failed.", *results.failures]))
 
 
-def _default_folder(plan: Plan) -> Path:
+def _default_folders(plan: Plan) -> Iterator[Path]:
+    """Yield ``runs/NAME``, and then a folder for each further data set of that name."""
     suffix = "" if plan.suite.name == plan.task.default_suite else f"-{plan.suite.name}"
-    return Path("runs", safe_name(plan.dataset + suffix))
+    parent = f"{plan.data_folder.parent.name}-" if plan.data_folder else ""
+    names = chain([plan.dataset, parent + plan.dataset], (f"{plan.dataset}-{n}" for n in count(2)))
+    return (Path("runs", safe_name(name + suffix)) for name in names)
 
 
 def _default_workers(plan: Plan) -> int:

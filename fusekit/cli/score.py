@@ -7,10 +7,12 @@ from typing import get_args
 
 import click
 
+from fusekit.cli.shared_options import white_option
 from fusekit.errors import NotApplicableError
 from fusekit.fuser import Fuser
-from fusekit.fusion.loading import load_sources
-from fusekit.image.reading import read_image
+from fusekit.fusion.memory import require_memory_to_score
+from fusekit.fusion.scoring import load_for_scoring, read_result, require_size
+from fusekit.image.io.headers import Headers
 from fusekit.metric import Metric
 from fusekit.picture import Color, Picture
 from fusekit.plugin_host.registry import installed
@@ -29,15 +31,24 @@ _PATH = click.Path(path_type=Path)
     help="May be repeated.  [default: those of the exposure and focus suites]",
 )
 @click.option("--color", type=click.Choice(get_args(Color)), default="channels", show_default=True)
+@white_option
 @click.option("--json", "as_json", is_flag=True, help="Print one object. No score is null.")
 def score(
-    fused: Path, sources: tuple[Path, ...], names: tuple[str, ...], color: Color, as_json: bool
+    fused: Path,
+    sources: tuple[Path, ...],
+    names: tuple[str, ...],
+    color: Color,
+    white: int | None,
+    as_json: bool,
 ) -> None:
     """Score one fused image against its sources."""
     metrics = [installed().metrics.find(name) for name in names] or _default_metrics()
-    loaded = load_sources(sources)
-    pictures = list(map(Picture, loaded.images, loaded.headers.labels))
-    result = Picture(loaded.from_file_scale(read_image(fused)), str(fused))
+    headers = Headers(sources)
+    require_size(fused, headers.shape)
+    require_memory_to_score(headers, dict.fromkeys(metrics, color))
+    stack = load_for_scoring(headers, white)
+    pictures = list(map(Picture, stack.images, headers.labels))
+    result = Picture(stack.from_file_scale(read_result(fused, stack)), str(fused))
 
     values, texts = {}, {}
     for metric in metrics:

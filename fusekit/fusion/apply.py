@@ -9,15 +9,19 @@ import numpy as np
 
 from fusekit.errors import InputError, PluginError
 from fusekit.fuser import FocusMapFuser, Fuser, StreamingFuser, StreamingMapFuser
+from fusekit.fusion.corrections.survey import brightness, middle_out
 from fusekit.image.arrays import Image, convert, deepest, without_channel_axis
-from fusekit.image.color import ChromaRule, colorize, fuse_chroma, luma
+from fusekit.image.color import colorize, fuse_chroma, luma
 from fusekit.image.frames import Frames
 from fusekit.plugin_host.faults import blaming, explaining
 from fusekit.plugin_host.private_copies import is_built_in
+from fusekit.task import Task
 from fusekit.typing import FocusMap
 
 # Arrays beyond this are streamed too. Below it, a method's `fuse` may be quicker on a copy of all.
 _MOST_COPIED_BYTES = 256 << 20
+# Pyramids undershoot this far in a few pixels of a thousand. A picture in -1..1 does in dozens.
+_FAR_BELOW_BLACK, _MOST_UNDERSHOOT = -0.3, 0.01
 
 
 class Fusion(NamedTuple):
@@ -27,22 +31,37 @@ class Fusion(NamedTuple):
     focus_map: FocusMap | None
 
 
-def apply_fuser(fuser: Fuser, sources: Sequence[Image], chroma: ChromaRule = fuse_chroma) -> Fusion:
+def apply_fuser(
+    fuser: Fuser,
+    sources: Sequence[Image],
+    task: Task | None = None,
+    brightnesses: Sequence[float] | None = None,
+) -> Fusion:
     """Fuse images of one size. The result has their deepest dtype, and colour if any has.
 
-    `Frames` are read as the method needs them, if it `streams`.
+    `Frames` are read as the method needs them, if it `streams`. Their `brightnesses` save a pass.
     """
     is_lazy = isinstance(sources, Frames)
     frames = sources if isinstance(sources, Frames) else _as_frames(sources)
     require_fusable(len(frames), frames.shape, fuser)
+    order = list(range(len(frames)))
+    if task and task.bracketed and folds(fuser, len(frames)):
+        # The last frame counts most, so the middle exposure comes last, whatever the files' order.
+        order = middle_out(brightnesses or list(map(brightness, frames)))[::-1]
     if fuser.luma_only and frames.shape[2] == 3:
         colors = list(frames)
         planes = _as_frames([luma(frame) for frame in colors])
-        plane, focus_map = _fuse_frames(fuser, planes, is_lazy=False)
+        plane, focus_map = _fuse_frames(fuser, planes, order, is_lazy=False)
         colors = [convert(frame, frames.dtype) for frame in colors]
+        chroma = task.chroma if task else fuse_chroma
         return Fusion(colorize(plane[..., 0], colors, frames.dtype, chroma), focus_map)
-    image, focus_map = _fuse_frames(fuser, frames, is_lazy)
+    image, focus_map = _fuse_frames(fuser, frames, order, is_lazy)
     return Fusion(without_channel_axis(image), focus_map)
+
+
+def folds(fuser: Fuser, count: int) -> bool:
+    """Tell whether a method fuses so many frames one after another, each into the last result."""
+    return fuser.sources == "pair" and count > 2
 
 
 def streams(fuser: Fuser) -> bool:
@@ -68,9 +87,9 @@ def _as_frames(images: Sequence[Image]) -> Frames:
     )
 
 
-def _fuse_frames(fuser: Fuser, frames: Frames, is_lazy: bool) -> Fusion:
+def _fuse_frames(fuser: Fuser, frames: Frames, order: Sequence[int], is_lazy: bool) -> Fusion:
     if fuser.sources == "pair":
-        return _fuse_in_pairs(fuser, frames)
+        return _fuse_in_pairs(fuser, frames, order)
     # A FocusMapFuser's map would be lost in `fuse_frames`.
     keeps_map = isinstance(fuser, StreamingMapFuser) or not isinstance(fuser, FocusMapFuser)
     sample_bytes = np.dtype(fuser.samples or frames.dtype).itemsize
@@ -80,10 +99,13 @@ def _fuse_frames(fuser: Fuser, frames: Frames, is_lazy: bool) -> Fusion:
     return _fuse_at_once(fuser, frames)
 
 
-def _fuse_in_pairs(fuser: Fuser, frames: Frames) -> Fusion:
-    image, focus_map = _fuse_at_once(fuser, frames[:2])
-    for index, frame in enumerate(frames[2:], start=2):
-        image, newcomer_wins = _fuse_at_once(fuser, _as_frames([image, frame]))
+def _fuse_in_pairs(fuser: Fuser, frames: Frames, order: Sequence[int]) -> Fusion:
+    first_two = replace(frames, length=2, load=lambda place: frames[order[place]])
+    image, focus_map = _fuse_at_once(fuser, first_two)
+    if focus_map is not None and order[:2] != [0, 1]:
+        focus_map = np.array(order[:2], np.uint16)[focus_map]
+    for index in order[2:]:
+        image, newcomer_wins = _fuse_at_once(fuser, _as_frames([image, frames[index]]))
         if focus_map is not None and newcomer_wins is not None:
             focus_map[newcomer_wins == 1] = index
     return Fusion(image, focus_map)
@@ -160,6 +182,11 @@ def _finished(result: object, fuser: Fuser, frames: Frames) -> Image:
             raise PluginError(f"{fuser.name} returned NaN or infinite values.")
         if high > 2 and image.mean() > 2:  # Pyramids overshoot, but never on average.
             raise PluginError(f"{fuser.name} returned floats up to {high:g}; white must be 1.")
+        if low < _FAR_BELOW_BLACK and np.mean(image < _FAR_BELOW_BLACK) > _MOST_UNDERSHOOT:
+            raise PluginError(
+                f"{fuser.name} returned floats down to {low:g}; black must be 0. "
+                "If its range is -1..1, return (x + 1) / 2."
+            )
         if dtype.kind == "f":
             image = image.clip(0, 1)
     elif image.dtype not in (np.uint8, np.uint16):

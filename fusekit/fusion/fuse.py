@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, cast, get_args
 
 from fusekit.errors import InputError
 from fusekit.fuser import FocusMapFuser, Fuser
-from fusekit.fusion.apply import apply_fuser, require_fusable
+from fusekit.fusion.apply import apply_fuser, folds, require_fusable
 from fusekit.fusion.corrections.registration import Motion
 from fusekit.fusion.loading import Progress, SourceStack
 from fusekit.fusion.memory import require_memory
 from fusekit.fusion.task_choice import any_task_if_alike, recognised_task, stated_task
 from fusekit.image.arrays import Image
 from fusekit.image.io.headers import Headers, SourceList
-from fusekit.image.io.levels import FULL_WHITE, rescale
+from fusekit.image.io.levels import FULL_WHITE, require_white, rescale
 from fusekit.image.io.pages import Page
 from fusekit.plugin_host.methods import Method, in_setting, make_fuser
 from fusekit.plugin_host.registry import installed
@@ -31,6 +31,7 @@ def fuse(
     *,
     align: bool | Motion = False,
     deghost: bool = False,
+    white: int | None = None,
     **options: Any,
 ) -> Image:
     """Fuse an exposure bracket or a focus stack into one image.
@@ -49,6 +50,8 @@ def fuse(
         ``"homography"`` ask for less and for more.
     deghost
         Keep a subject that moves during a bracket single.
+    white
+        The level that stands for white in 16-bit sources, such as 4095 for a 12-bit camera.
     **options
         The method's options.
 
@@ -65,7 +68,7 @@ def fuse(
     """
     motion: Motion | None = "similarity" if align is True else align or None
     fuser = None if method is None else make_fuser(method, **options)
-    settings = Settings(fuser=fuser, task=task, motion=motion, deghost=deghost)
+    settings = Settings(fuser=fuser, task=task, motion=motion, deghost=deghost, white=white)
     result = fuse_stack(Headers(sources, crop=bool(motion)), settings, **options)
     return rescale(result.image, FULL_WHITE, result.white)
 
@@ -78,11 +81,13 @@ class Settings:
     task: str | None = None
     motion: Motion | None = None
     deghost: bool = False
+    white: int | None = None
     device: Device | None = None
     needs_map: bool = False
 
     def __post_init__(self) -> None:
         stated_task(self.task, ())
+        require_white(self.white)
         if self.motion not in (None, *get_args(Motion)):
             choices = ", ".join(get_args(Motion))
             raise InputError(f"align must be true, false or one of {choices}, not {self.motion!r}.")
@@ -114,8 +119,8 @@ def fuse_stack(
         fuser = None
         if task or (settings.fuser and "task" not in settings.fuser.options):
             fuser = _prepared_fuser(settings, task, options)  # While the first frames decode.
-        stack.scale()
-        if fuser and not (task or lazy):
+        stack.scale(settings.white)
+        if fuser and not (task or lazy or folds(fuser, len(headers))):
             task = any_task_if_alike(named)
         task = task or recognised_task([stack.evidence()], named)
         fuser = fuser or _prepared_fuser(settings, task, options)
@@ -125,7 +130,8 @@ def fuse_stack(
             log.info("Fusing %d frames as %s, with %s.", len(headers), kind, fuser.name)
             _correct(stack, task, settings)
             reference = stack.reference(task)
-        image, focus_map = apply_fuser(fuser, stack.frames(order), task.chroma)
+        brightnesses = [stack.brightnesses[index] for index in order] if lazy else None
+        image, focus_map = apply_fuser(fuser, stack.frames(order), task, brightnesses)
         return Result(image, focus_map, stack.alpha, stack.white, headers.pages[reference])
 
 

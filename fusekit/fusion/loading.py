@@ -11,10 +11,10 @@ from fusekit.fusion.corrections.alignment import Alignment, misalignment, thumbn
 from fusekit.fusion.corrections.ghosts import without_ghosts
 from fusekit.fusion.corrections.registration import Motion, Pyramid
 from fusekit.fusion.corrections.survey import brightness, darkest_first, middle_out
-from fusekit.image.arrays import Image, without_channel_axis
+from fusekit.image.arrays import Image, convert, without_channel_axis
 from fusekit.image.frames import Frames, InMemory, ReadAhead
 from fusekit.image.io.headers import Headers, SourceList
-from fusekit.image.io.levels import FULL_WHITE, rescale, white_of
+from fusekit.image.io.levels import FULL_WHITE, Peak, fills_16_bits, peak_of, rescale, white_of
 from fusekit.image.io.pages import Raster
 from fusekit.image.transparency import backdrop, patched
 from fusekit.task import Evidence, Task
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 class _Survey(NamedTuple):
     brightness: float
-    peak: int
+    peak: Peak | None  # Of a 16-bit frame.
     is_opaque: bool
     thumbnail: Pyramid | None
 
@@ -62,34 +62,48 @@ class SourceStack:
     def close(self) -> None:
         self._rasters.close()
 
-    def scale(self) -> None:
-        """Spread 16-bit files that hold fewer bits over the whole range. This comes first.
+    def scale(self, stated_white: int | None) -> None:
+        """Spread 16-bit frames that hold fewer bits over the whole range. This comes first.
 
         It reads every frame once, and so surveys them before any correction.
         """
-        if not (self.headers.paths or self._lazy):
+        if not (self.headers.paths or self._lazy or stated_white):
             return
-        self.white = white = white_of(self.headers.pages, [each.peak for each in self._surveys])
+        peaks = {index: each.peak for index, each in enumerate(self._surveys) if each.peak}
+        pages = [self.headers.pages[index] for index in peaks]
+        self.white = white = white_of(pages, list(peaks.values()), stated_white)
+
+        def step(index: int, raster: Raster) -> Raster:
+            if index not in peaks:
+                return raster
+            return Raster(rescale(raster.pixels, white, FULL_WHITE), raster.alpha)
+
         if white != FULL_WHITE:
-            self._rasters.then(
-                lambda _, old: Raster(rescale(old.pixels, white, FULL_WHITE), old.alpha)
-            )
+            self._rasters.then(step)
 
     def to_file_scale(self, image: Image) -> Image:
-        """Put a result on the scale of the files that the sources came from."""
+        """Put a result on the scale of the sources' files, in a type that a PNG file holds."""
+        image = image if image.dtype.kind == "u" else convert(image, np.uint16)
         return rescale(image, FULL_WHITE, self.white)
 
     def from_file_scale(self, image: Image) -> Image:
-        """Undo `to_file_scale`. An image that exceeds the sources' white is left as it is."""
-        return image if image.max() > self.white else rescale(image, self.white, FULL_WHITE)
+        """Undo `to_file_scale`. Another program's 16-bit image may be on the full scale already."""
+        if self.white == FULL_WHITE or fills_16_bits(image, self.white, self.brightnesses):
+            return image
+        return rescale(image, self.white, FULL_WHITE)
 
     @property
     def images(self) -> list[Image]:
         """The frames in their given order, gray ones as H×W."""
         return list(map(without_channel_axis, self.frames()))
 
+    @property
+    def brightnesses(self) -> list[float]:
+        gain = FULL_WHITE / self.white
+        return [each.brightness * (gain if each.peak else 1) for each in self._surveys]
+
     def evidence(self) -> Evidence:
-        return Evidence(self.headers.labels, self._brightnesses, self.frames())
+        return Evidence(self.headers.labels, self.brightnesses, self.frames())
 
     def frames(self, order: Sequence[int] | None = None) -> Sequence[Image]:
         """Return the H×W×C images: as `Frames` if the stack is lazy, and else as a list."""
@@ -103,7 +117,7 @@ class SourceStack:
 
     def reference(self, task: Task) -> int:
         """Return the frame that the others are made to agree with: the middle one."""
-        return middle_out(self._brightnesses)[0] if task.bracketed else len(self._indices) // 2
+        return middle_out(self.brightnesses)[0] if task.bracketed else len(self._indices) // 2
 
     def warn_if_unaligned(self, task: Task) -> None:
         thumbnails = (self._surveys[index].thumbnail for index in self._by_likeness(task))
@@ -127,7 +141,7 @@ class SourceStack:
     def fill_transparency(self) -> None:
         if not self.headers.paths or all(survey.is_opaque for survey in self._surveys):
             return
-        behind = backdrop(self._read(middle_out(self._brightnesses), "Filling in"))
+        behind = backdrop(self._read(middle_out(self.brightnesses), "Filling in"))
         self._rasters.then(lambda _, raster: Raster(patched(raster, behind)))
         self.alpha = behind.alpha
 
@@ -148,19 +162,15 @@ class SourceStack:
         return [
             _Survey(
                 brightness(pixels),
-                int(pixels.max()) if self.headers.pages[index].may_be_shallow else 0,
+                peak_of(pixels) if self.headers.pages[index].dtype == np.uint16 else None,
                 alpha is None,
                 thumbnail_pyramid(pixels) if index in sampled else None,
             )
             for index, (pixels, alpha) in enumerate(self._read(self._indices, "Reading"))
         ]
 
-    @property
-    def _brightnesses(self) -> list[float]:
-        return [survey.brightness * (FULL_WHITE / self.white) for survey in self._surveys]
-
     def _by_likeness(self, task: Task) -> list[int]:
-        return darkest_first(self._brightnesses) if task.bracketed else list(self._indices)
+        return darkest_first(self.brightnesses) if task.bracketed else list(self._indices)
 
     def _read(self, indices: Iterable[int], activity: str) -> Iterator[Raster]:
         for index in indices:
@@ -168,9 +178,9 @@ class SourceStack:
             yield self._rasters[index]
 
 
-def load_sources(sources: SourceList) -> SourceStack:
+def load_sources(sources: SourceList | Headers, white: int | None = None) -> SourceStack:
     """Load a scene to be scored: into memory, and with no correction that would move a score."""
-    stack = SourceStack(Headers(sources), lazy=False)
-    stack.scale()
+    stack = SourceStack(sources if isinstance(sources, Headers) else Headers(sources), lazy=False)
+    stack.scale(white)
     stack.fill_transparency()
     return stack

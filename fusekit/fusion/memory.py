@@ -1,5 +1,6 @@
-"""Refuse, from the headers, a fusion that cannot fit in memory."""
+"""Refuse, from the headers, a fusion or a scoring that cannot fit in memory."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -7,28 +8,61 @@ import numpy as np
 from fusekit.errors import InputError
 from fusekit.fuser import Fuser
 from fusekit.fusion.apply import streams
+from fusekit.image.arrays import size_text
 from fusekit.image.io.headers import Headers
+from fusekit.metric import Metric
+from fusekit.picture import MEMO_BYTES, Color
 
 # What the default methods need, beside the frames that are read ahead.
 _WORKING_BYTES_PER_PIXEL = 30
 _FRAMES_IN_FLIGHT = 4
+_FULL_MEMOS, _MEMO_BYTES_PER_SAMPLE = 4, 16
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def require_memory(headers: Headers, fuser: Fuser | None) -> None:
     """Without a fuser, check for a method that streams, as the default ones do."""
-    height, width, channels = headers.shape
-    needed = height * width * _WORKING_BYTES_PER_PIXEL + _FRAMES_IN_FLIGHT * headers.frame_bytes
+    needed = _FRAMES_IN_FLIGHT * headers.frame_bytes + _bytes_to_fuse(headers, fuser)
     advice = "Fuse smaller frames."
     if fuser and not streams(fuser):
-        sample_bytes = np.dtype(fuser.samples or headers.dtype).itemsize
-        # The stack, and as much again for the method to work in.
-        pixel_bytes = max(2 * channels * sample_bytes, fuser.working_bytes)
-        needed += len(headers) * height * width * pixel_bytes
         advice = f"{fuser.name} holds all the frames at once, and the default methods do not."
+    _require_free(needed, "Fusing", headers, advice)
+
+
+def require_memory_to_score(
+    headers: Headers, metrics: Mapping[Metric, Color], fuser: Fuser | None = None
+) -> None:
+    """Check for a scene in memory, a method's work on it, and then each metric's in turn."""
+    height, width, channels = headers.shape
+    pictures = len(headers) + 2  # With the result and the truth.
+    # The metrics hold each picture again in 8 bits and as planes, and remember features of a few.
+    samples = height * width * channels
+    held = pictures * (headers.frame_bytes + 2 * samples)
+    held += _FULL_MEMOS * min(MEMO_BYTES, _MEMO_BYTES_PER_SAMPLE * samples)
+    work = [
+        metric.working_bytes * height * width * (channels if color == "side_by_side" else 1)
+        for metric, color in metrics.items()
+    ]
+    most = max([*work, _bytes_to_fuse(headers, fuser) if fuser else 0])
+    _require_free(held + most, "Scoring", headers, "Use smaller frames, or fewer workers.")
+
+
+def _bytes_to_fuse(headers: Headers, fuser: Fuser | None) -> int:
+    height, width, channels = headers.shape
+    pixel_bytes = _WORKING_BYTES_PER_PIXEL
+    if fuser and not streams(fuser):
+        # The stack, and as much again for the method to work in.
+        stack_bytes = channels * np.dtype(fuser.samples or headers.dtype).itemsize
+        pixel_bytes += len(headers) * max(2 * stack_bytes, fuser.working_bytes)
+    elif fuser:
+        pixel_bytes += 2 * fuser.working_bytes
+    return height * width * pixel_bytes
+
+
+def _require_free(needed: int, activity: str, headers: Headers, advice: str) -> None:
     if needed > (free := free_memory()):
         raise InputError(
-            f"Fusing {len(headers)} frames of {width}x{height} needs about "
+            f"{activity} {len(headers)} frames of {size_text(headers)} needs about "
             f"{needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free. {advice}"
         )
 

@@ -33,7 +33,9 @@ def recognised_task(stacks: Iterable[Evidence], fusers: Collection[Fuser]) -> Ta
     """Return the task that most of the stacks show, among those that the methods suit."""
     candidates = suited_tasks(fusers) or list(installed().tasks.values())
     votes = Counter(_surest(evidence, candidates) for evidence in stacks)
-    if not votes or not (name := votes.most_common(1)[0][0]):
+    if not votes:  # No stack could be read, which their jobs will report.
+        return candidates[0]
+    if not (name := votes.most_common(1)[0][0]):
         offer = ", ".join(task.name for task in candidates)
         raise InputError(f"The sources do not show their task. Give one with --task: {offer}.")
     return installed().tasks[name]

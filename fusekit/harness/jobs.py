@@ -15,16 +15,19 @@ from fusekit.errors import DownloadError, InputError, NotApplicableError
 from fusekit.files import sha256_of
 from fusekit.fuser import Fuser
 from fusekit.fusion.apply import Fusion, apply_fuser
+from fusekit.fusion.memory import require_memory, require_memory_to_score
+from fusekit.fusion.scoring import has_lost_color, read_result, require_size
 from fusekit.harness.loaded_scene import LoadedScene, has_references
-from fusekit.image.arrays import Image, convert, size_text
+from fusekit.image.arrays import Image
 from fusekit.image.io.focus_maps import map_to_picture
+from fusekit.image.io.headers import Headers
 from fusekit.image.io.levels import FULL_WHITE
 from fusekit.image.io.writing import write_image
 from fusekit.image.reading import read_image
 from fusekit.metric import Metric
+from fusekit.nn.fuser import forget_networks
 from fusekit.picture import Picture
 from fusekit.plugin_host.faults import FAULTS, describe_error
-from fusekit.plugin_host.private_copies import is_built_in
 from fusekit.results import layout
 from fusekit.results.records import FusionRecord, Outcome, Score
 from fusekit.suite import Suite
@@ -46,6 +49,7 @@ class Job:
     fuser: Fuser | None = None
     given: Path | None = None
     saves_sources: bool = False
+    white: int | None = None
 
     def __str__(self) -> str:
         return f"{self.method} on {self.scene.name}"
@@ -87,6 +91,7 @@ class MethodRunner:
 
     def __init__(self) -> None:
         self._unprepared: dict[str, Outcome | None] = {}
+        forget_networks()
 
     def __call__(self, job: Job, images: list[Image]) -> Fused | Outcome:
         assert job.fuser
@@ -96,7 +101,7 @@ class MethodRunner:
             return failure
         try:
             started = time.perf_counter()
-            fusion = apply_fuser(job.fuser, images, job.task.chroma)
+            fusion = apply_fuser(job.fuser, images, job.task)
             return Fused(fusion, time.perf_counter() - started)
         except FAULTS as error:
             return job.failed(describe_error(error))
@@ -129,15 +134,30 @@ class JobRunner:
     def finish(self, job: Job, fused: Fused | None) -> Outcome:
         """Save and score a job's image."""
         try:
-            return _save_and_score(job, self._load(job), fused)
+            return _save_and_score(job, self._held(job) or self._load(job), fused)
         except FAULTS as error:
             return job.failed(describe_error(error))
 
+    def _held(self, job: Job) -> LoadedScene | None:
+        return self._scene if self._scene and self._scene.name == job.scene.name else None
+
     def _load(self, job: Job) -> LoadedScene:
-        if self._scene is None or self._scene.name != job.scene.name:
-            self._scene = None  # Free it before the next is loaded.
-            self._scene = LoadedScene(job.scene, job.task, job.suite)
+        if scene := self._held(job):
+            if job.fuser and not job.suite.preprocess:
+                require_memory(scene.files.headers, job.fuser)
+            return scene
+        self._scene = None  # Free it before the next is loaded.
+        _require_memory(job, headers := Headers(job.scene.sources))
+        self._scene = LoadedScene(job.scene, headers, job.task, job.suite, job.white)
         return self._scene
+
+
+def _require_memory(job: Job, headers: Headers) -> None:
+    if job.suite.preprocess:  # Which decides the size of all that follows.
+        require_memory_to_score(headers, {})
+    else:
+        colors = {metric: job.suite.color(metric.name) for metric in job.metrics}
+        require_memory_to_score(headers, colors, job.fuser)
 
 
 def _prepare(job: Job, fuser: Fuser, images: list[Image]) -> Outcome | None:
@@ -145,16 +165,17 @@ def _prepare(job: Job, fuser: Fuser, images: list[Image]) -> Outcome | None:
         fuser.prepare()
     except FAULTS as error:
         return job.failed(describe_error(error), offline=isinstance(error, DownloadError))
-    if is_built_in(type(fuser)):  # Another's may count on being called once for each scene.
-        _warm_up(fuser, images)
+    _warm_up(fuser, images)
     return None
 
 
 def _warm_up(fuser: Fuser, images: list[Image]) -> None:
     """Fuse a corner of the scene, so that no time includes importing and compiling."""
     side = max(fuser.min_side, _WARM_UP_SIDE)
-    with suppress(Exception):  # The job itself will report what is wrong.
-        apply_fuser(fuser, [image[:side, :side] for image in images])
+    for window in (np.s_[:side, :side], np.s_[:]):  # The whole, if the method refuses so little.
+        with suppress(*FAULTS):  # The job itself will report what is wrong.
+            apply_fuser(fuser, [image[window] for image in images])
+            return
 
 
 def _save_and_score(job: Job, scene: LoadedScene, made: Fused | None) -> Outcome:
@@ -167,6 +188,7 @@ def _save_and_score(job: Job, scene: LoadedScene, made: Fused | None) -> Outcome
         stored, focus_map = _saved(job)
     # Score what the file holds, so that scoring it again later gives the same numbers.
     fused = Picture(scene.files.from_file_scale(stored), "the fused image")
+    _require_fair_color(job, fused, scene)
     if record and job.folder:
         image_path, map_path, preview_path = layout.picture_paths(
             job.folder, job.method, scene.name
@@ -189,27 +211,32 @@ def _as_stored(fused: Fused, scene: LoadedScene) -> tuple[FusionRecord, Image, I
     record, (image, focus_map) = FusionRecord(fused.seconds), fused.fusion
     if focus_map is not None:
         focus_map = map_to_picture(focus_map, len(scene.images))
-    return record, _storable(scene.files.to_file_scale(image)), focus_map
+    return record, scene.files.to_file_scale(image), focus_map
 
 
 def _take(path: Path, scene: LoadedScene) -> tuple[FusionRecord, Image]:
-    record, image = FusionRecord(origin=sha256_of(path)), read_image(path)
-    if image.shape[:2] != scene.images[0].shape[:2]:
+    require_size(path, scene.images[0].shape)
+    return FusionRecord(origin=sha256_of(path)), read_result(path, scene.files)
+
+
+def _require_fair_color(job: Job, fused: Picture, scene: LoadedScene) -> None:
+    sees_color = any(
+        job.suite.color(metric.name) != "gray"
+        and not metric.prefers_gray
+        and metric.sources != "map"
+        for metric in job.metrics
+    )
+    if sees_color and has_lost_color(fused.pixels, scene.images):
         raise InputError(
-            f"Wrong size: {path.name} is {size_text(image)}, but this run scores the scene at "
-            f"{size_text(scene.images[0])}. Results are never resized."
+            "The result is gray but the sources have colour, so it would score lower than the same "
+            "picture in colour. Pass --color gray to score every method in gray."
         )
-    return record, _storable(image)
 
 
 def _saved(job: Job) -> tuple[Image, Image | None]:
     assert job.folder
     image_path, map_path, _ = layout.picture_paths(job.folder, job.method, job.scene.name)
     return read_image(image_path), read_image(map_path) if map_path.exists() else None
-
-
-def _storable(image: Image) -> Image:
-    return image if image.dtype.kind == "u" else convert(image, np.uint16)
 
 
 def _score(metric: Metric, result: Picture | None, job: Job, scene: LoadedScene) -> Score:

@@ -10,11 +10,12 @@ import numpy as np
 from fusekit.dataset import ImageSource, Scene
 from fusekit.errors import InputError
 from fusekit.files import DRAFT
-from fusekit.fusion.loading import load_sources
+from fusekit.fusion.scoring import load_for_scoring, require_size
 from fusekit.image.arrays import Image, convert
 from fusekit.image.io.focus_maps import map_to_picture, read_focus_map
+from fusekit.image.io.headers import Headers
 from fusekit.image.io.writing import write_image
-from fusekit.image.reading import read_image
+from fusekit.image.reading import is_image_name, read_image
 from fusekit.metric import Metric
 from fusekit.picture import Picture
 from fusekit.results import layout
@@ -32,9 +33,11 @@ def has_references(scene: Scene, metric: Metric) -> bool:
 class LoadedScene:
     """A scene's pictures, which remember their features from one method to the next."""
 
-    def __init__(self, scene: Scene, task: Task, suite: Suite) -> None:
+    def __init__(
+        self, scene: Scene, headers: Headers, task: Task, suite: Suite, white: int | None
+    ) -> None:
         self.name, self._scene, self._suite = scene.name, scene, suite
-        self.files = load_sources(scene.sources)
+        self.files = load_for_scoring(headers, white)
         images, labels = self.files.images, self.files.headers.labels
         self._order = task.role_order(labels)
         self.images = [self._preprocess(images[index]) for index in self._order]
@@ -82,6 +85,8 @@ class LoadedScene:
     def _reference(self, field: str) -> Picture:
         if field not in self._references:
             source, count = getattr(self._scene, field), len(self.images)
+            if isinstance(source, Path) and is_image_name(source) and not self._suite.preprocess:
+                require_size(source, self.files.headers.shape)
             if field == "focus_map":
                 image = map_to_picture(read_focus_map(source, count), count)
             else:

@@ -4,23 +4,28 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from fusekit.dataset import Dataset, Scene
 from fusekit.errors import FusekitError, InputError, PluginError
 from fusekit.fuser import FocusMapFuser, Fuser
 from fusekit.fusion.loading import load_sources
+from fusekit.fusion.memory import require_memory_to_score
 from fusekit.fusion.task_choice import recognised_task, stated_task, suited_tasks
 from fusekit.harness.loaded_scene import has_references
 from fusekit.harness.outside import OutsideResults, match_results
 from fusekit.harness.scenes import checked_scenes
+from fusekit.image.io.headers import Headers
+from fusekit.image.io.levels import require_white
 from fusekit.metric import Metric, MetricFunction
 from fusekit.options import required_options
+from fusekit.picture import Color
 from fusekit.plugin_host.methods import Method, in_setting, make_fuser
 from fusekit.plugin_host.private_copies import guard_metric
 from fusekit.plugin_host.registry import installed
+from fusekit.plugin_host.scripts import reload_scripts
 from fusekit.suite import Suite
 from fusekit.task import Evidence, Task
 from fusekit.typing import Device
@@ -50,6 +55,10 @@ class Plan:
         The images that other programs made, by label.
     is_registered
         Whether the data set is a plugin's, and not merely a folder of the same name.
+    data_folder
+        Where a user's own scenes lie.
+    ranked_by
+        The metrics that decide the rank: the suite's choice, or all that the user named.
     """
 
     dataset: str
@@ -61,6 +70,9 @@ class Plan:
     optional: frozenset[str]
     outside: Mapping[str, OutsideResults]
     is_registered: bool
+    data_folder: Path | None
+    ranked_by: frozenset[str]
+    white: int | None
 
 
 def make_plan(
@@ -73,11 +85,17 @@ def make_plan(
     limit: int | None = None,
     device: Device | None = None,
     results: Folders | None = None,
+    color: Color | None = None,
+    white: int | None = None,
 ) -> Plan:
     """Check every name and option first, and only then touch the data."""
     registry, results = installed(), results or {}
     if limit is not None and limit < 1:
         raise InputError(f"The limit must be at least 1, not {limit}.")
+    require_white(white)
+    if color not in (None, *get_args(Color)):
+        raise InputError(f"color is {color!r}. Pass one of: {', '.join(get_args(Color))}.")
+    reload_scripts()
     named, wants_all = _named_fusers(methods)
     if not (named or wants_all or results):
         raise InputError("A run needs at least one method, or a folder of results.")
@@ -91,8 +109,11 @@ def make_plan(
     scenes = checked_scenes(data, limit)
     if data.task and not task:
         stated = registry.tasks.find(data.task)
-    kind = stated or _task_of(scenes, named.values())
+    kind = stated or _task_of(scenes, named.values(), white)
     suite = suite or registry.suites.find(kind.default_suite)
+    if color:
+        suite = replace(suite, colors={}, default_color=color)
+    ranked_by = [each.name for each in chosen] or suite.ranked_by or suite.metrics
 
     for label, fuser in named.items():
         if kind.name not in fuser.tasks:
@@ -123,6 +144,9 @@ def make_plan(
         optional=frozenset(others),
         outside=outside,
         is_registered=any(data is each for each in registry.datasets.values()),
+        data_folder=_folder_of(data, dataset),
+        ranked_by=frozenset(ranked_by),
+        white=white,
     )
 
 
@@ -192,6 +216,14 @@ def _as_dataset(dataset: DatasetLike) -> Dataset:
     raise InputError(f"{folder} is not a folder.")
 
 
+def _folder_of(data: Dataset, given: DatasetLike | None) -> Path | None:
+    if isinstance(folder := getattr(data, "folder", None), Path):
+        return folder.resolve()
+    if isinstance(given, str | os.PathLike) and given not in installed().datasets:
+        return Path(given).expanduser().resolve()
+    return None
+
+
 def _demo_dataset(stated: Task | None, fusers: Collection[Fuser]) -> str:
     if not (tasks := [stated] if stated else suited_tasks(fusers)):
         raise InputError("These methods have no task in common. Name a data set or a task.")
@@ -199,11 +231,12 @@ def _demo_dataset(stated: Task | None, fusers: Collection[Fuser]) -> str:
     return min(tasks, key=lambda task: task.name not in Fuser.tasks).demo_dataset
 
 
-def _task_of(scenes: Sequence[Scene], fusers: Collection[Fuser]) -> Task:
+def _task_of(scenes: Sequence[Scene], fusers: Collection[Fuser], white: int | None) -> Task:
     def readable() -> Iterator[Evidence]:
         for scene in scenes[:_VOTING_SCENES]:
             with suppress(InputError):  # Its jobs will report it.
-                yield load_sources(scene.sources).evidence()
+                require_memory_to_score(headers := Headers(scene.sources), {})
+                yield load_sources(headers, white).evidence()
 
     task = recognised_task(readable(), fusers)
     log.info("Treating the scenes as the task %s. If they are not, give the task.", task.name)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,9 @@ from fusekit.errors import InputError
 from fusekit.harness.jobs import Job
 from fusekit.harness.locking import claim
 from fusekit.harness.plan import DatasetLike, Folders, Methods, MetricLike, Plan, make_plan
-from fusekit.harness.resume import enter_plan, remaining_jobs
+from fusekit.harness.resume import enter_plan, remaining_jobs, reproductions
+from fusekit.picture import Color
+from fusekit.results.local_paths import relative_to
 from fusekit.results.results import Results
 from fusekit.results.store import Store
 from fusekit.suite import Suite
@@ -52,6 +55,8 @@ def run(
     results: Folders | None = None,
     task: str | None = None,
     limit: int | None = None,
+    color: Color | None = None,
+    white: int | None = None,
     workers: int = 0,
     scheduler: str | None = None,
     device: Device | None = None,
@@ -78,6 +83,11 @@ def run(
         A name from ``fusekit list tasks``, where neither the data set nor the methods tell.
     limit
         Use only the first scenes.
+    color
+        Score RGB as the mean of its "channels", as "gray", or with the channels "side_by_side".
+        The default is the suite's rule.
+    white
+        The level that stands for white in 16-bit sources, such as 4095 for a 12-bit camera.
     workers
         The number of worker processes. With 0 the jobs run in this process, where a crash or a
         hang cannot be survived.
@@ -113,6 +123,8 @@ def run(
         limit=limit,
         device=device,
         results=results,
+        color=color,
+        white=white,
     )
     scored = execute(plan, None if out is None else Path(out), executor, progress)
     for failure in scored.failures:
@@ -126,12 +138,32 @@ def execute(plan: Plan, folder: Path | None, executor: Executor, progress: bool)
     with claim(folder) as store:
         plan = enter_plan(plan, store, folder)
         try:
-            _work(remaining_jobs(plan, store, folder), plan, store, executor, progress)
+            if folder:
+                _drop_what_is_not_reproduced(plan, store, folder, executor)
+            groups = remaining_jobs(plan, store, folder)
+            if folder and groups and store.count_images():  # In case this run is killed.
+                export(Results.from_store(store, folder), folder)
+            _work(groups, plan, store, executor, progress)
         finally:  # After Ctrl-C too, the tables must not show what the store no longer holds.
             results = Results.from_store(store, folder)
             if folder:
                 export(results, folder)
     return results
+
+
+def _drop_what_is_not_reproduced(
+    plan: Plan, store: Store, folder: Path, executor: Executor
+) -> None:
+    if not (checksums := reproductions(plan, store, folder)):
+        return
+    groups = [[job] for job in checksums]
+    with closing(_outcomes(groups, executor, lambda _: None, store)) as outcomes:
+        for job, outcome in outcomes:
+            if not outcome.fusion or outcome.fusion.checksum != checksums[job]:
+                log.info(
+                    "%s no longer gives its stored picture, so all its scenes are redone.", job
+                )
+                store.drop_fusions_of(job.method)
 
 
 def _work(
@@ -144,12 +176,14 @@ def _work(
         return
     if done := store.count_images():
         log.info("Keeping %d stored fusion(s); %d job(s) remain.", done, total)
+    folders = [plan.data_folder, *(each.folder.parent for each in plan.outside.values())]
+    shortened = partial(relative_to, list(filter(None, folders)))
     with (
         progress_bar(total, progress) as bar,
         closing(_outcomes(groups, executor, bar.watch, store)) as outcomes,
     ):
         for job, outcome in outcomes:
-            store.record(job.scene.name, job.method, outcome)
+            store.record(job.scene.name, job.method, outcome.with_errors(shortened))
             if outcome.offline and outcome.fusion and job.method in plan.optional:
                 skipped[job.method] = outcome.fusion.error
             bar.advance()

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from fusekit.errors import InputError
 from fusekit.files import natural_order
-from fusekit.image.arrays import Image, without_channel_axis
+from fusekit.image.arrays import Image, size_text, without_channel_axis
 from fusekit.image.io.cameras import RAW_SUFFIXES, heic_page, is_heic, is_raw, raw_page
 from fusekit.image.io.decoding import ordinary_pages
 from fusekit.image.io.pages import Page
 
+MAX_MEGAPIXELS = 500
 IMAGE_SUFFIXES = RAW_SUFFIXES.union(
     {".bmp", ".exr", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl"},
     {".pfm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"},
@@ -35,10 +36,21 @@ def read_image(path: str | os.PathLike[str]) -> Image:
     >>> read_image("black.png").shape
     (4, 6, 3)
     """
-    pages = read_pages(Path(path))
-    if len(pages) > 1:
+    return without_channel_axis(only_page(Path(path)).decode().pixels)
+
+
+def only_page(path: Path) -> Page:
+    if len(pages := read_pages(path)) > 1:
         raise InputError(f"{path} holds {len(pages)} images, but one is needed here.")
-    return without_channel_axis(pages[0].decode().pixels)
+    require_within_limit(pages[0])
+    return pages[0]
+
+
+def require_within_limit(page: Page) -> None:
+    if page.shape[0] * page.shape[1] > MAX_MEGAPIXELS * 1e6:
+        raise InputError(
+            f"{page.label} is {size_text(page)}, over the limit of {MAX_MEGAPIXELS} megapixels."
+        )
 
 
 def read_pages(path: Path, stack: Sequence[Path] = ()) -> list[Page]:

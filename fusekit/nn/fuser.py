@@ -64,6 +64,11 @@ class TorchFuser(Fuser):
             return fused.permute(1, 2, 0).float().cpu().numpy()
 
 
+def forget_networks() -> None:
+    """Load each network anew: a method may read its weights from a file that no option names."""
+    _ready_network.cache_clear()
+
+
 def uses_gpu(fuser: Fuser) -> bool:
     """Tell this from a method's ``device`` option. Only ``auto`` takes importing torch."""
     device = fuser.options.get("device")

@@ -1,7 +1,7 @@
 """Make a method of a function or class in a Python file, as in ``--method try.py:blend``."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar
@@ -33,7 +33,7 @@ def restore_method(script: Script, attribute: str, options: dict[str, Any]) -> F
     return _method_class(script, script.load(), attribute)(**options)
 
 
-@cache
+@lru_cache(maxsize=32)
 def _method_class(script: Script, module: ModuleType, attribute: str) -> type[Fuser]:
     if not attribute or not hasattr(module, attribute):
         problem = f"has no '{attribute}'" if attribute else f"needs a name: {script.path.name}:NAME"

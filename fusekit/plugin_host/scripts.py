@@ -3,12 +3,12 @@
 import ast
 import hashlib
 import importlib.util
-import os
+import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -18,8 +18,14 @@ from fusekit.files import sha256_of
 from fusekit.plugin_host.faults import blaming
 
 _added_folders: set[str] = set()
-# The key of the script for which each neighbour was last imported.
-_importers: dict[str, str] = {}
+_importers: dict[str, "Script"] = {}  # The script for which each neighbour was last imported.
+_generation = ""
+
+
+def reload_scripts() -> None:
+    """Run each script anew when it is next read: a file that it loads may have changed since."""
+    global _generation
+    _generation = secrets.token_hex(8)
 
 
 @dataclass(frozen=True)
@@ -31,14 +37,16 @@ class Script:
     neighbours
         The modules and packages in its folder that it imports, directly or not.
     key
-        A digest of its path and code, of its neighbours, and of any file that a string in them
-        names, such as weights.
+        A digest of its path and code, and of its neighbours'.
+    generation
+        Changes with `reload_scripts`.
     """
 
     path: Path
     source: bytes = field(repr=False)
     neighbours: tuple[str, ...]
     key: str
+    generation: str
 
     @classmethod
     def read(cls, path: Path) -> "Script":
@@ -49,14 +57,14 @@ class Script:
         neighbours, files = _dependencies(path)
         contents = [(str(file), sha256_of(file)) for file in sorted(files)]
         key = hashlib.sha256(ascii((str(path), source, contents)).encode()).hexdigest()
-        return cls(path, source, tuple(sorted(neighbours)), key)
+        return cls(path, source, tuple(sorted(neighbours)), key, _generation)
 
     def load(self) -> ModuleType:
         """Run the file once, under a name that no other file has."""
         self._expose_neighbours()
         return self._module()
 
-    @cache  # noqa: B019  A module lives as long as the process.
+    @lru_cache(maxsize=32)  # noqa: B019
     def _module(self) -> ModuleType:
         # The name outlasts edits, because numba's cache records it.
         module = ModuleType(f"_fusekit_script_{hashlib.sha256(bytes(self.path)).hexdigest()[:16]}")
@@ -80,8 +88,8 @@ class Script:
                     f"{others[0]}. Rename one of them."
                 )
             is_ours = name in _importers or name not in sys.modules  # Not the calling program's.
-            if is_ours and _importers.get(name) != self.key:  # It may have been edited since.
-                _importers[name] = self.key
+            if is_ours and _importers.get(name) != self:  # It may have been edited since.
+                _importers[name] = self
                 for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
                     del sys.modules[loaded]
 
@@ -93,7 +101,7 @@ def _places_of(name: str) -> list[Path]:
 
 
 def _dependencies(script: Path) -> tuple[set[str], set[Path]]:
-    """Return the names of a script's neighbours, and the files that it rests on."""
+    """Return the names of a script's neighbours, and their files."""
     folder, unread = script.parent, [script]
     neighbours: set[str] = set()
     files: set[Path] = set()
@@ -101,7 +109,6 @@ def _dependencies(script: Path) -> tuple[set[str], set[Path]]:
         file, nodes = unread.pop(), []
         with suppress(SyntaxError, ValueError):  # Its import will report it.
             nodes = list(ast.walk(ast.parse(file.read_bytes())))
-        files.update(_named_files(nodes, file.parent))
         for name in set(_imported_names(nodes)) - neighbours:
             if code := [each for each in _code_of(folder, name) if each != script]:
                 neighbours.add(name)
@@ -129,11 +136,3 @@ def _code_of(folder: Path, name: str) -> list[Path]:
     if installed and installed.origin and not (package / "__init__.py").exists():
         return code
     return [*code, *package.rglob("*.py")]
-
-
-def _named_files(nodes: list[ast.AST], folder: Path) -> Iterator[Path]:
-    for node in nodes:
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            places = (folder / node.value, Path(node.value).absolute())
-            # Unlike Path.is_file, this takes any text, however long.
-            yield from filter(os.path.isfile, places)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 from fusekit.report.statistics import blind_spots, compare, margins
+from fusekit.results.local_paths import without_folders
 from fusekit.results.results import SCORE_COLUMNS, Results
 
 
@@ -33,11 +34,12 @@ def to_json(results: Results) -> str:
 
     document = {
         **results.facts,
-        "scenes": results.scenes,
-        "methods": results.methods,
+        "scenes": without_folders(results.scenes),  # An older store holds absolute paths.
+        "methods": without_folders(results.methods),
         "metrics": results.metrics,
         "summary": results.summary,
         "margins": by_method(margins(results), results.metrics),
+        "ranked_by": results.ranked_by,
         "mean_ranks": results.mean_ranks,
         "seconds": {method: results.seconds(method) for method in results.methods},
         "p_values": {

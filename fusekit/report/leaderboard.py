@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fusekit.report.statistics import blind_spots, margins
 from fusekit.results.results import COSTS, Results
 
+RANK_MARK = "*"
 _ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0"}
 
 
@@ -16,9 +17,10 @@ class Column(NamedTuple):
     name: str
     better: str = ""
     hint: str = ""
+    mark: str = ""
 
     def __str__(self) -> str:
-        return f"{self.name} {_ARROWS[self.better]}" if self.better else self.name
+        return f"{self.name}{self.mark} {_ARROWS[self.better]}" if self.better else self.name
 
 
 class Cell(NamedTuple):
@@ -65,15 +67,22 @@ def leaderboard(results: Results, intervals: bool = False) -> Table:
             for (metric, mean), width in zip(results.summary[method].items(), widths, strict=True)
         ]
         rows.append(Row(method, [Cell(mean_rank, 2), *means, Cell(results.seconds(method), 3)]))
+    marked = results.ranked_by if len(results.ranked_by) < len(results.metrics) else []
     columns = [
-        Column("rank", hint="The mean rank on the metrics that every method has."),
-        *(metric_column(results, metric) for metric in results.metrics),
+        Column("rank", hint=f"The mean rank on {', '.join(results.ranked_by)}."),
+        *(
+            metric_column(results, metric)._replace(mark=RANK_MARK if metric in marked else "")
+            for metric in results.metrics
+        ),
         Column("seconds", hint="The median time to fuse one scene."),
     ]
     facts, count = results.facts, len(results.scenes)
     scenes = "1 scene" if count == 1 else f"{count} scenes"
     title = f"{facts['dataset']}: means over {scenes}, suite {facts['suite']}"
-    return Table(title, columns, rows, results.notes)
+    if {about.get("color") for about in results.metrics.values()} == {"gray"}:
+        title += ", in gray"
+    legend = [f"The rank is the mean of those on the metrics marked {RANK_MARK}."] if marked else []
+    return Table(title, columns, rows, [*legend, *results.notes])
 
 
 def annotated_leaderboard(results: Results, intervals: bool = False) -> Table:

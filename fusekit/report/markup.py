@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from fusekit.report.leaderboard import Cell, Column, Table, annotated_leaderboard
+from fusekit.report.leaderboard import RANK_MARK, Cell, Column, Table, annotated_leaderboard
 from fusekit.report.published import published_tables
 from fusekit.results.results import Results
 
@@ -70,6 +70,8 @@ def _latex_table(table: Table) -> str:
         return "\n".join([f"% {_latex(table.title)}", *notes])
     marked = any(cell.place for row in table.rows for cell in row.cells)
     legend = r" The best is \textbf{bold}, the second \underline{underlined}." if marked else ""
+    if any(column.mark for column in table.columns):
+        legend += f" The rank is on the metrics marked {RANK_MARK}."
     lines = [
         r"\begin{table*}",
         r"\centering",
@@ -92,7 +94,7 @@ def _latex_row(label: str, cells: Iterable[str]) -> str:
 
 
 def _latex_heading(column: Column) -> str:
-    return _latex(column.name) + _LATEX_ARROWS[column.better]
+    return _latex(column.name + column.mark) + _LATEX_ARROWS[column.better]
 
 
 def _latex_cell(cell: Cell) -> str:

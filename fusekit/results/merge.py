@@ -60,6 +60,8 @@ def select(results: Results, methods: Sequence[str], metrics: Sequence[str]) -> 
         return results
     rows = pick(results.methods, methods, "method")
     columns = pick(results.metrics, metrics, "metric")
+    if metrics:
+        columns = {name: {**about, "ranks": True} for name, about in columns.items()}
     scores = Scores(rows, results.scenes, columns)
     for key in scores:
         scores[key] = results.scores[key]

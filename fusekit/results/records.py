@@ -1,8 +1,8 @@
 """What a run records about each fusion and each score."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 Status: TypeAlias = Literal["ok", "undefined", "not_applicable", "failed", "not_run"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -42,6 +42,15 @@ class Outcome(NamedTuple):
     fusion: FusionRecord | None
     scores: dict[str, Score]
     offline: bool = False
+
+    def with_errors(self, edit: Callable[[str], str]) -> "Outcome":
+        """Return this with each error message edited."""
+
+        def edited(record: Any) -> Any:
+            return record._replace(error=edit(record.error)) if record and record.error else record
+
+        scores = {metric: edited(score) for metric, score in self.scores.items()}
+        return self._replace(fusion=edited(self.fusion), scores=scores)
 
 
 def abridged(names: Sequence[str]) -> str:

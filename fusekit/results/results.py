@@ -169,16 +169,23 @@ class Results:
         return ranks
 
     @cached_property
+    def ranked_by(self) -> list[str]:
+        """The metrics that decide the rank: the suite's choice, of those that all methods have."""
+        ranked = {method for ranks in self.ranks.values() for method in ranks}
+        shared = [metric for metric, ranks in self.ranks.items() if set(ranks) == ranked]
+        return [metric for metric in shared if self.metrics[metric].get("ranks", True)] or shared
+
+    @cached_property
     def mean_ranks(self) -> dict[str, float]:
-        """The methods, best first, by their mean rank on the metrics that all of them have.
+        """The methods, best first, by their mean rank on `ranked_by`, whose first breaks ties.
 
         Methods with no mean at all come last, with NaN.
         """
-        ranked = {method for ranks in self.ranks.values() for method in ranks}
-        shared = [ranks for ranks in self.ranks.values() if set(ranks) == ranked]
-        means = {m: fmean(ranks[m] for ranks in shared) for m in ranked if shared}
-        order = sorted(self.methods, key=lambda method: means.get(method, math.inf))
-        return {method: means.get(method, math.nan) for method in order}
+        columns = [self.ranks[metric] for metric in self.ranked_by]
+        rows = {method: [ranks[method] for ranks in columns] for method in next(iter(columns), ())}
+        keys = {method: (fmean(row), row[0]) for method, row in rows.items()}
+        order = sorted(self.methods, key=lambda method: keys.get(method, (math.inf,)))
+        return {method: keys.get(method, (math.nan,))[0] for method in order}
 
     def seconds(self, method: str) -> float:
         """Return the median time of a fusion."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from fusekit.errors import InputError
+from fusekit.results.local_paths import without_folders
 from fusekit.results.records import FusionRecord, Outcome, Score
 
 FORMAT_VERSION = 1
@@ -85,7 +86,7 @@ class Store:
                 self._db.execute(
                     f"INSERT INTO {kind} VALUES (?, ?, ?, ?) ON CONFLICT (name) "
                     "DO UPDATE SET position = excluded.position, about = excluded.about",
-                    (name, key, position, json.dumps(about, default=str)),
+                    (name, key, position, json.dumps(without_folders(about), default=str)),
                 )
 
     def rename_method(self, old: str, new: str) -> None:
@@ -95,6 +96,10 @@ class Store:
     def drop_fusion(self, scene: str, method: str) -> None:
         with self._db:
             self._db.execute("DELETE FROM fusions WHERE scene = ? AND method = ?", (scene, method))
+
+    def drop_fusions_of(self, method: str) -> None:
+        with self._db:
+            self._db.execute("DELETE FROM fusions WHERE method = ?", (method,))
 
     def drop_failures_of(self, method: str) -> None:
         """Forget what failed, so that it is tried again, and the method too if it never worked."""
@@ -141,6 +146,7 @@ def open_store(path: Path | None) -> Iterator[Store]:
     """Open or create a store. With no path it lives in memory."""
     with _connected(path) as connection:
         connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")
+        connection.execute("PRAGMA secure_delete = ON")  # Leave no trace of a replaced path.
         if _version(connection, path) == 0:
             connection.executescript(_SCHEMA)
         yield Store(connection)

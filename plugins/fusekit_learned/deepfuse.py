@@ -47,6 +47,7 @@ class DeepFuse(StretchingFuser):
     name: ClassVar[str] = "deepfuse"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     licence: ClassVar[str] = "For research only, and no commercial use."
+    working_bytes: ClassVar[int] = 15
 
     def load_network(self) -> Network:
         from fusekit_learned.networks.deepfuse import Network

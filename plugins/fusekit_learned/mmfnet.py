@@ -39,6 +39,7 @@ class MMFNet(FocusMapFuser, TorchFuser):
     name: ClassVar[str] = "mmfnet"
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     licence: ClassVar[str] = OUR_LICENCE
+    working_bytes: ClassVar[int] = 40
     weights: Path | None = None
 
     def load_network(self) -> Network:

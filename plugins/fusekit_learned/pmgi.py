@@ -58,6 +58,7 @@ class PMGI(StretchingFuser):
 
     name: ClassVar[str] = "pmgi"
     licence: ClassVar[str] = "MIT."
+    working_bytes: ClassVar[int] = 65
     task: Literal["exposure", "focus"] | None = None
 
     def load_network(self) -> Network:

@@ -76,6 +76,7 @@ class SESF(FocusMapFuser, TorchFuser):
     samples: ClassVar[None] = None
     licence: ClassVar[str] = "LGPL 2.1."
     downloads: ClassVar[bool] = True
+    working_bytes: ClassVar[int] = 30
     release: Literal[2019, 2020] = 2020
 
     def load_network(self) -> Network:

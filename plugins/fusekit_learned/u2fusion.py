@@ -47,6 +47,7 @@ class U2Fusion(StretchingFuser):
     name: ClassVar[str] = "u2fusion"
     min_side: ClassVar[int] = 2
     licence: ClassVar[str] = NO_LICENCE
+    working_bytes: ClassVar[int] = 15
     scaling: Literal["max", "min_max"] = "max"
 
     def load_network(self) -> Network:

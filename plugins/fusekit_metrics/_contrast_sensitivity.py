@@ -29,7 +29,7 @@ _BLOCK = 16
 _Sensitivity: TypeAlias = Callable[[Floats], Floats]
 
 
-@metric(better="higher", bounds=(0, 1), min_side=2, citation="Chen and Blum 2009")
+@metric(better="higher", bounds=(0, 1), min_side=2, citation="Chen and Blum 2009", working_bytes=45)
 def qcb(fused: Picture, sources: Sequence[Picture]) -> float:
     """Chen and Blum's index, Q_CB: how well perceived local contrast is kept."""
 
@@ -45,7 +45,9 @@ def qcb(fused: Picture, sources: Sequence[Picture]) -> float:
     return window_mean(total, contrasts, side=1)
 
 
-@metric(better="lower", bounds=(0, inf), min_side=3, citation="Chen and Varshney 2007")
+@metric(
+    better="lower", bounds=(0, inf), min_side=3, citation="Chen and Varshney 2007", working_bytes=45
+)
 def qcv(fused: Picture, sources: Sequence[Picture]) -> float:
     """Chen and Varshney's index, Q_CV: perceived error in the blocks with the strongest edges.
 

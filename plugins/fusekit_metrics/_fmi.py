@@ -39,7 +39,7 @@ def fmi(fused: Picture, sources: Sequence[Picture]) -> float:
     return sum(map(mean_score, sources)) / len(sources)
 
 
-@_feature_metric()
+@_feature_metric(working_bytes=60)
 def fmi_wavelet(fused: Picture, sources: Sequence[Picture]) -> float:
     """Feature mutual information of discrete Meyer wavelet bands, in 3×3 windows."""
 

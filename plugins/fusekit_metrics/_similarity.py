@@ -25,7 +25,14 @@ def ssim(fused: Picture, sources: Sequence[Picture]) -> float:
     return similarity.mean()
 
 
-@metric(better="higher", sources="truth", bounds=(-1, 1), min_side=11, citation="Wang 2004")
+@metric(
+    better="higher",
+    sources="truth",
+    bounds=(-1, 1),
+    min_side=11,
+    keeps_depth=True,
+    citation="Wang 2004",
+)
 def gt_ssim(fused: Picture, sources: Sequence[Picture]) -> float:
     """Structural similarity to the ground truth."""
     return ssim.metric.formula(fused, sources)

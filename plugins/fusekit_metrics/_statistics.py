@@ -9,6 +9,7 @@ from fusekit.metric import metric
 from fusekit.picture import Picture
 
 from ._histograms import LEVELS, histogram, joint_histogram, shares
+from ._tiles import window_mean
 
 
 @metric(better="higher", sources="none", bounds=(0, 127.5), citation="Zhang 2021")
@@ -48,10 +49,11 @@ def psnr_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     return _decibels(fused, [np.sqrt(_squared_error(fused, source)) for source in sources])
 
 
-@metric(better="higher", sources="truth", bounds=(0, inf), citation="Zhang 2021")
+@metric(better="higher", sources="truth", bounds=(0, inf), keeps_depth=True, citation="Zhang 2021")
 def gt_psnr(fused: Picture, sources: Sequence[Picture]) -> float:
     """Peak signal-to-noise ratio against the ground truth, in dB."""
-    return psnr.metric.formula(fused, sources)
+    planes = [fused.pixels, sources[0].pixels]
+    return 10 * np.log10(255**2 / window_mean(lambda x, y: np.square(x - y).sum(), planes, 1))
 
 
 @metric(better="higher", bounds=(-1, 1), min_side=2, citation="Pearson 1895")

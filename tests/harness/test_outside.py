@@ -98,7 +98,7 @@ def test_bad_files_are_listed_and_leave_no_mean(brackets, theirs, out, cli):
 
     assert result.exit_code == 1
     assert "Avg failed on cup: Missing" in result.stderr
-    assert "GRAY_Avg.bmp is 36x32, but this run scores the scene at 72x64" in result.stderr
+    assert "GRAY_Avg.bmp is 36x32, but the scene is scored at 72x64" in result.stderr
     assert [row["status"] for row in read_csv(out / "scores.csv")] == ["failed", "failed", "ok"]
     assert read_csv(out / "summary.csv") == [{"method": "Avg", "sd": ""}]
 

@@ -16,6 +16,7 @@ from fusekit_classic.general.mean import Mean
 from scenes import load, read_csv, save
 
 CALLS = []
+CHECK = 1  # A user's method must reproduce one stored scene to keep the others.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,8 @@ class Counted(fusekit.Fuser):
     table: Path | None = None
 
     def fuse(self, stack):
-        CALLS.append(self)
+        if stack.shape[2] == 72:  # Not the corner that warms it up.
+            CALLS.append(self)
         return self.gain * stack.mean(axis=0)
 
 
@@ -118,14 +120,14 @@ def test_the_default_is_the_demo_set_of_the_methods_task(method, task, tmp_path,
 
 def test_only_what_is_new_or_changed_is_fused_again(brackets, out):
     assert fusions_made(Counted(), brackets, out=out, limit=2) == 2
-    assert fusions_made(Counted(), brackets, out=out) == 1
-    assert fusions_made([Counted(), "mean"], brackets, out=out, metrics=["sd", "en"]) == 0
-    assert fusions_made({"renamed": Counted(gain="1.0")}, brackets, out=out) == 0
+    assert fusions_made(Counted(), brackets, out=out) == CHECK + 1
+    assert fusions_made([Counted(), "mean"], brackets, out=out, metrics=["sd", "en"]) == CHECK
+    assert fusions_made({"renamed": Counted(gain="1.0")}, brackets, out=out) == CHECK
     assert fusions_made({"renamed": Counted(gain=0.5)}, brackets, out=out) == 3
 
     save(brackets / "cup/2.png", load(brackets / "cup/2.png") // 2)
     (out / "fused/renamed/gray.png").unlink()
-    assert fusions_made({"renamed": Counted(gain=0.5)}, brackets, out=out) == 2
+    assert fusions_made({"renamed": Counted(gain=0.5)}, brackets, out=out) == CHECK + 2
 
 
 def test_the_copies_of_the_sources_follow_the_sources(brackets, out):
@@ -152,7 +154,7 @@ def test_a_changed_weights_file_is_not_served_from_the_store(brackets, out, tmp_
     (table := tmp_path / "table").write_text("1")
     fusions_made(Counted(table=table), brackets, out=out)
 
-    assert fusions_made(Counted(table=table), brackets, out=out) == 0
+    assert fusions_made(Counted(table=table), brackets, out=out) == CHECK
     table.write_text("2")
     assert fusions_made(Counted(table=table), brackets, out=out) == 3
 

@@ -127,7 +127,7 @@ def test_a_killed_run_takes_its_workers_along_and_resumes(brackets, out, tmp_pat
     *_, status = finish(*words, BEHAVE="1")
 
     assert status == 0
-    assert len(log.read_text().split()) == 4  # Three scenes, and the one that was in flight.
+    assert len(log.read_text().split()) == 5  # Three scenes, one in flight, and one as a check.
     unbroken = fusekit.run(lambda stack: stack.mean(axis=0), brackets, metrics=["sd"])
     assert float(read_csv(out / "summary.csv")[0]["sd"]) == unbroken.summary["<lambda>"]["sd"]
 
@@ -166,7 +166,7 @@ def test_all_means_the_tasks_methods_and_skips_those_that_cannot_download(
 
 
 def test_a_run_that_is_killed_again_and_again_redoes_only_what_was_in_flight(out, tmp_path):
-    noise = np.random.default_rng(0).integers(256, size=(60, 2, 16, 16), dtype=np.uint8)
+    noise = np.random.default_rng(0).integers(256, size=(60, 2, 4, 65), dtype=np.uint8)
     for scene, frame in np.ndindex(60, 2):
         save(tmp_path / "noise" / f"scene{scene}" / f"{frame}.png", noise[scene, frame])
     (log := tmp_path / "log").touch()
@@ -187,7 +187,7 @@ def test_a_run_that_is_killed_again_and_again_redoes_only_what_was_in_flight(out
     *_, status = finish(*words)
 
     assert status == 0
-    assert len(log.read_text().split()) <= 60 + 2 + 2  # One job a worker, for two of the kills.
+    assert len(log.read_text().split()) <= 60 + 2 * 3  # Two kills: a job a worker, and a check.
     unbroken = fusekit.run(
         ["mean", lambda stack: stack.mean(axis=0)], tmp_path / "noise", metrics="sd"
     )

@@ -1,7 +1,9 @@
 """Headers and pixels of ordinary image files, through OpenImageIO."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import count, takewhile
 from pathlib import Path
@@ -11,6 +13,7 @@ import numpy as np
 
 from fusekit.errors import InputError
 from fusekit.image.arrays import Image, as_image, white_level
+from fusekit.image.io.levels import SHALLOW_WHITES
 from fusekit.image.io.pages import Page, Raster, Tags
 from fusekit.image.transparency import as_raster
 
@@ -29,21 +32,26 @@ _PHOTOMETRIC, _WHITE_IS_ZERO, _RGB = "tiff:PhotometricInterpretation", 0, 2
 def ordinary_pages(path: Path) -> list[Page]:
     """Read the header of each page of a TIFF file, or of the main image of any other."""
     with _opened(path) as file:
-        specs = [file.spec()]
+        specs, white = [file.spec()], None
         if file.format_name() == "tiff":
+            import tifffile
+
             indices = takewhile(lambda index: file.seek_subimage(index, 0), count(1))
             specs += [file.spec() for _ in indices]
             file.geterror()  # The seek past the last page.
-            _require_one_whole_series(path)
+            with tifffile.TiffFile(path) as tiff:
+                _require_one_whole_series(tiff, path)
+                white = _tagged_white(tiff)
     full_size = [
         (index, spec)
         for index, spec in enumerate(specs)
         if not spec.get_int_attribute("tiff:subfiletype") & _TIFF_PREVIEW
     ] or [(0, specs[0])]
-    return [
-        _page(path, index, spec, f"{path}, page {index + 1}" if len(full_size) > 1 else str(path))
-        for index, spec in full_size
-    ]
+    labels = (
+        [f"{path}, page {index + 1}" for index, _ in full_size] if full_size[1:] else [str(path)]
+    )
+    pages = (_page(path, *page, label) for page, label in zip(full_size, labels, strict=True))
+    return [replace(page, white=white) for page in pages]
 
 
 def tags_of(path: Path) -> Tags:
@@ -78,15 +86,21 @@ def _opened(path: Path) -> Iterator[Any]:
         file.close()
 
 
-def _require_one_whole_series(path: Path) -> None:
-    """Catch what OpenImageIO would pass off as a plain run of pages."""
-    import tifffile
+def _tagged_white(tiff: Any) -> int | None:
+    """Some programs write the picture's own peak as MaxSampleValue, so only 2ⁿ − 1 counts."""
+    if bits := re.search(r'SignificantBits="(\d\d?)"', tiff.ome_metadata or ""):
+        white = 2 ** int(bits[1]) - 1
+    else:
+        white = int(np.max(tiff.pages.first.tags.valueof("MaxSampleValue", 0)))
+    return white if white in SHALLOW_WHITES else None
 
-    with tifffile.TiffFile(path) as tiff:
-        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-        if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
-            raise InputError(f"{path} is truncated or damaged after page {len(tiff.pages)}.")
-        axes = tiff.series[0].axes if tiff.is_imagej or tiff.is_ome else ""
+
+def _require_one_whole_series(tiff: Any, path: Path) -> None:
+    """Catch what OpenImageIO would pass off as a plain run of pages."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+        raise InputError(f"{path} is truncated or damaged after page {len(tiff.pages)}.")
+    axes = tiff.series[0].axes if tiff.is_imagej or tiff.is_ome else ""
     if len(set(axes) - set("YXS")) > 1:
         raise InputError(
             f"{path} is a hyperstack with the axes {axes}. "

@@ -17,13 +17,12 @@ from fusekit.image.io.cameras import is_raw
 from fusekit.image.io.pages import Page, Raster
 from fusekit.image.io.profiles import common_profile, to_profile
 from fusekit.image.io.signature import is_signature, signature
-from fusekit.image.reading import images_in, read_pages
+from fusekit.image.reading import images_in, read_pages, require_within_limit
 
 Source: TypeAlias = ArrayLike | str | os.PathLike[str]
 SourceList: TypeAlias = Iterable[Source] | str | os.PathLike[str]
 
 MAX_FRAMES = 5000
-MAX_MEGAPIXELS = 500
 # Frames further apart in size than this are not crops of one view.
 _SIZE_TOLERANCE = 0.9
 
@@ -127,10 +126,7 @@ def _without_results(pages: Sequence[Page], found: set[Path]) -> list[Page]:
 def _require_within_limits(pages: Sequence[Page]) -> None:
     _require_few_enough(len(pages))
     for page in pages:
-        if page.shape[0] * page.shape[1] > MAX_MEGAPIXELS * 1e6:
-            raise InputError(
-                f"{page.label} is {size_text(page)}, over the limit of {MAX_MEGAPIXELS} megapixels."
-            )
+        require_within_limit(page)
 
 
 def _require_few_enough(count: int) -> None:

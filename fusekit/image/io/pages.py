@@ -31,7 +31,9 @@ class Page:
     tags
         What the camera recorded.
     may_be_shallow
-        Whether the samples might fill only the low bits of 16, with nothing to say so.
+        Whether the samples might fill only the low bits of 16.
+    white
+        The highest level that they could have, if a tag says so.
     """
 
     label: str
@@ -43,3 +45,4 @@ class Page:
     tags: Tags = field(default_factory=dict)
     software: str = ""
     may_be_shallow: bool = False
+    white: int | None = None

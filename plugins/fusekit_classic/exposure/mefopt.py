@@ -53,6 +53,7 @@ class Mefopt(Fuser):
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     min_side: ClassVar[int] = _SIDE
+    working_bytes: ClassVar[int] = 50
     step: PositiveFloat = 150.0
     iterations: NonNegativeInt = 100
 

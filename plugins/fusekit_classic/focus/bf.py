@@ -53,6 +53,7 @@ class Bf(PairMapFuser):
     """
 
     name: ClassVar[str] = "bf"
+    working_bytes: ClassVar[int] = 45
 
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
         results = thread_map(lambda pair: _fuse_channel(*pair), np.moveaxis(stack, 3, 0))

@@ -40,6 +40,7 @@ class Cbf(Fuser):
     tasks: ClassVar[tuple[str, ...]] = ("focus",)
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     samples: ClassVar[type[np.uint8]] = np.uint8
+    working_bytes: ClassVar[int] = 25
     radius: PositiveInt = 5
     sigma_space: PositiveFloat = 1.8
     sigma_range: PositiveFloat = 25.0

@@ -46,6 +46,7 @@ class Csr(PairMapFuser):
 
     name: ClassVar[str] = "csr"
     min_side: ClassVar[int] = 8
+    working_bytes: ClassVar[int] = 170
     sparsity: PositiveFloat = 0.01
     radius: NonNegativeInt = 9
     max_iterations: PositiveInt = 500

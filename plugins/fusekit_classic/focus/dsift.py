@@ -40,6 +40,7 @@ class Dsift(PairMapFuser):
 
     name: ClassVar[str] = "dsift"
     min_side: ClassVar[int] = _BLOCK
+    working_bytes: ClassVar[int] = 65
     matching: bool = True
     min_region: NonNegativeInt = 3600
 

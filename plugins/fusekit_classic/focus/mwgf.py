@@ -42,6 +42,7 @@ class Mwgf(PairMapFuser):
     """
 
     name: ClassVar[str] = "mwgf"
+    working_bytes: ClassVar[int] = 45
     preset: Literal["registered", "misregistered"] = "registered"
 
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:

@@ -21,7 +21,7 @@ class Trouble(Fuser):
     device: str = "auto"
 
     def fuse(self, stack):
-        if self.log:
+        if self.log and stack.shape[2] != 64:  # Not the corner that warms it up.
             with open(self.log, "a") as file:  # noqa: PTH123
                 print(os.getpid(), file=file)
         if stack.shape[3] == 1 and not os.environ.get("BEHAVE"):

@@ -1,0 +1,59 @@
+"""Read sources, and another program's result, so that they can be scored fairly."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fusekit.errors import InputError
+from fusekit.fusion.loading import SourceStack, load_sources
+from fusekit.image.arrays import Image, convert, size_text
+from fusekit.image.io.headers import Headers
+from fusekit.image.io.levels import FULL_WHITE
+from fusekit.image.reading import only_page, read_image
+from fusekit.image.tones import sparse
+
+_FEWEST_LEVELS = 64
+_TINT, _CLEAR_COLOR = 1, 3  # Levels between a pixel's highest and lowest channel.
+
+
+def load_for_scoring(headers: Headers, white: int | None) -> SourceStack:
+    """Load sources, unless the metrics' 8 bits would keep too little of them."""
+    stack = load_sources(headers, white)
+    if white is None and stack.white == FULL_WHITE and headers.dtype == np.uint16:
+        extremes = np.array([(image.min(), image.max()) for image in stack.images])
+        levels = np.ptp(convert(extremes, np.uint8)) + np.int64(1)
+        if levels < _FEWEST_LEVELS and any((image % 257).any() for image in stack.images):
+            raise InputError(
+                f"{headers.labels[0]} and the other sources reach only {extremes.max()} of "
+                f"{FULL_WHITE}, and span {levels} of the 256 levels that metrics use. Give their "
+                f"white level with --white: 4095 for a 12-bit camera, or {FULL_WHITE} to go on."
+            )
+    return stack
+
+
+def require_size(path: Path, shape: tuple[int, ...]) -> None:
+    """Refuse, from its header, a file that has another size."""
+    page = only_page(path)
+    if page.shape[:2] != shape[:2]:
+        raise InputError(
+            f"Wrong size: {path} is {size_text(page)}, but the scene is scored at "
+            f"{shape[1]}x{shape[0]}. Nothing is resized."
+        )
+
+
+def read_result(path: Path, stack: SourceStack) -> Image:
+    """Return another program's image as a run stores it: on the scale of the sources' files."""
+    return stack.to_file_scale(stack.from_file_scale(read_image(path)))
+
+
+def has_lost_color(fused: Image, sources: Iterable[Image]) -> bool:
+    """Tell a gray picture of colourful sources, even if it is saved with three channels."""
+    if _saturations(fused).max() > _TINT or not np.ptp(sparse(fused)):
+        return False
+    return any(_saturations(source).mean() > _CLEAR_COLOR for source in sources)
+
+
+def _saturations(image: Image) -> Image:
+    channels: Sequence[Image] = list(np.atleast_3d(convert(sparse(image, 10_000), np.uint8)).T)
+    return np.ptp(channels, axis=0)
