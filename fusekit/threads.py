@@ -8,6 +8,7 @@ from functools import cache, partial
 from math import ceil
 from typing import TypeVar
 
+from fusekit.limits import cpu_quota
 from fusekit.spans import spans
 
 Item = TypeVar("Item")
@@ -22,7 +23,8 @@ def thread_count() -> int:
     if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return max(int(limit), 1)
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
+        cores = len(os.sched_getaffinity(0))
+        return min(cores, cpu_quota() or cores)
     return os.cpu_count() or 1
 
 

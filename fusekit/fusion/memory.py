@@ -1,18 +1,16 @@
 """Refuse, from the headers, a fusion that cannot fit in memory."""
 
-from pathlib import Path
-
 import numpy as np
 
 from fusekit.errors import InputError
 from fusekit.fuser import Fuser
 from fusekit.fusion.apply import streams
 from fusekit.image.io.headers import Headers
+from fusekit.limits import free_memory
 
 # What the default methods need, beside the frames that are read ahead.
 _WORKING_BYTES_PER_PIXEL = 30
 _FRAMES_IN_FLIGHT = 4
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def require_memory(headers: Headers, fuser: Fuser | None) -> None:
@@ -31,11 +29,3 @@ def require_memory(headers: Headers, fuser: Fuser | None) -> None:
             f"Fusing {len(headers)} frames of {width}x{height} needs about "
             f"{needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free. {advice}"
         )
-
-
-def free_memory() -> int:
-    import psutil
-
-    free = psutil.virtual_memory().available
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(free, int(limit)) if limit.isdecimal() else free
