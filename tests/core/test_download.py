@@ -1,10 +1,16 @@
 import hashlib
+import os
+import signal
 import socket
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
+from fusekit import download
 from fusekit.download import fetch
 from fusekit.errors import DownloadError
 
@@ -20,26 +26,124 @@ def _empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def server(monkeypatch):
-    """A loopback mirror that answers with each of `statuses`, and then with the content."""
+    """A loopback mirror that answers with each of `statuses`, and then with the content.
+
+    A status may be a fault's name instead.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             mirror.requests.append(self.path)
-            self.send_response(mirror.statuses.pop(0) if mirror.statuses else 200)
+            status = mirror.statuses.pop(0) if mirror.statuses else 200
+            mirror.asked.set()
+            if status == "silence":
+                mirror.closing.wait()
+            if status in ("silence", "hang up"):
+                return
+            self.send_response(status if isinstance(status, int) else 200)
+            if status != "cut, of no length":
+                self.send_header("Content-Length", str(len(mirror.content)))
+            if mirror.retry_after:
+                self.send_header("Retry-After", mirror.retry_after)
             self.end_headers()
-            self.wfile.write(mirror.content)
+            self.wfile.write(mirror.content[: None if isinstance(status, int) else 3])
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mirror:
         mirror.requests, mirror.statuses, mirror.content = [], [], CONTENT
+        mirror.asked, mirror.closing, mirror.retry_after = threading.Event(), threading.Event(), ""
         monkeypatch.setenv("FUSEKIT_MIRROR", f"http://127.0.0.1:{mirror.server_port}/")
         threading.Thread(target=mirror.serve_forever, args=[0.01]).start()
         yield mirror
+        mirror.closing.set()
         mirror.shutdown()
 
 
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that each try waits for, on a clock that moves only by those."""
+    waits = []
+
+    class Event(threading.Event):
+        def wait(self, timeout):
+            waits.append(timeout)
+            return self.is_set()
+
+    clock = SimpleNamespace(monotonic=lambda: sum(waits))
+    monkeypatch.setattr(download, "time", clock)
+    monkeypatch.setattr(
+        download, "threading", SimpleNamespace(**vars(threading) | {"Event": Event})
+    )
+    return waits
+
+
+@pytest.mark.parametrize("fault", ["cut", "cut, of no length", "hang up"])
+def test_a_transfer_that_breaks_off_is_tried_again(server, fault):
+    server.statuses = [fault]
+
+    assert fetch("o/r", "c", CHECKSUMS)[PATH].read_bytes() == CONTENT
+
+
+def test_a_rate_limit_is_waited_out_aloud_and_then_named(server, waits, caplog):
+    server.statuses = [429] * 9
+
+    with pytest.raises(DownloadError, match="limits the rate") as raised:
+        fetch("o/r", "c", CHECKSUMS)
+
+    assert waits == [0, 1, 4, 15, 60, 120]
+    assert "with a network" not in str(raised.value)
+    assert [message.split()[1] for message in caplog.messages] == ["4", "15", "60", "120"]
+
+
+@pytest.mark.parametrize(("header", "seconds"), [("45", 45), ("soon", 1)])
+def test_the_servers_own_wait_is_obeyed(server, waits, header, seconds):
+    server.statuses, server.retry_after = [429], header
+
+    fetch("o/r", "c", CHECKSUMS)
+
+    assert waits == [0, seconds]
+
+
+def test_a_wait_of_an_hour_is_left_to_the_user(server, waits):
+    server.statuses, server.retry_after = [429], "3600"
+
+    with pytest.raises(DownloadError, match="asks to wait 3600 s"):
+        fetch("o/r", "c", CHECKSUMS)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("status", ["silence", 429])
+def test_ctrl_c_does_not_wait_for_the_server(server, status):
+    server.statuses, server.retry_after = [status], "200"
+    program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from fusekit import download; download._READ_SECONDS = 200;"
+        "download.fetch('o/r', 'c', {'file': '0'})"
+    )
+    with subprocess.Popen([sys.executable, "-c", program]) as process:
+        try:
+            assert server.asked.wait(120)
+            process.send_signal(signal.SIGINT)
+
+            assert process.wait(20) == -signal.SIGINT
+        finally:
+            process.kill()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a umask")
+def test_the_cache_follows_the_umask(server):
+    before = os.umask(0o002)
+    try:
+        file = fetch("o/r", "c", CHECKSUMS)[PATH]
+    finally:
+        os.umask(before)
+
+    assert (file.stat().st_mode & 0o777, file.parent.stat().st_mode & 0o777) == (0o664, 0o775)
+
+
+@pytest.mark.usefixtures("waits")
 def test_a_busy_server_is_asked_again_and_the_file_is_cached(server):
     server.statuses = [429, 503]
 
