@@ -9,9 +9,10 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import TypeAlias
 
+from fusekit.harness.executors import main_script
+from fusekit.harness.executors.pickling import JobPickler, PickledJob, loads
 from fusekit.harness.jobs import Fused, Job, Unfused
 from fusekit.results.records import Outcome
 
@@ -27,6 +28,7 @@ class WorkerProcess:
         self._threads = threads
         self._pool: ProcessPoolExecutor | None = None
         self._process: multiprocessing.process.BaseProcess | None = None
+        self._pickler = JobPickler()
         self._started = 0.0
 
     @property
@@ -34,21 +36,24 @@ class WorkerProcess:
         return max(time.monotonic() - self._started, 0)
 
     def start(self, step: Callable[..., StepResult], job: Job, *arguments: object) -> None:
-        call = partial(step, job, *arguments)
         self.job, self._started = job, math.inf  # A worker's start-up is not the job's time.
         if self._pool:
             with suppress(BrokenExecutor):  # It was killed between two jobs.
-                self.future, self._started = self._pool.submit(call), time.monotonic()
+                self.future = self._submit(self._pool, step, job, arguments)
+                self._started = time.monotonic()
                 return
             self.stop()
         others = set(multiprocessing.active_children())
         spawn = multiprocessing.get_context("spawn")  # torch does not survive a fork.
         self._pool = ProcessPoolExecutor(1, spawn, _become_worker)
         threads = str(self._threads)
-        with _environment(OMP_NUM_THREADS=threads, OPENCV_FOR_THREADS_NUM=threads):
+        with (
+            _environment(OMP_NUM_THREADS=threads, OPENCV_FOR_THREADS_NUM=threads),
+            main_script.hidden_unless_guarded(),
+        ):
             booted = self._pool.submit(int)
         booted.add_done_callback(lambda _: setattr(self, "_started", time.monotonic()))
-        self.future = self._pool.submit(call)
+        self.future = self._submit(self._pool, step, job, arguments)
         self._process = next(iter(set(multiprocessing.active_children()) - others), None)
 
     def collect(self, job: Job, timeout: float) -> StepResult | None:
@@ -73,6 +78,22 @@ class WorkerProcess:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
         self._pool = self._process = None
+        self._pickler = JobPickler()
+
+    def _submit(
+        self,
+        pool: ProcessPoolExecutor,
+        step: Callable[..., StepResult],
+        job: Job,
+        arguments: tuple[object, ...],
+    ) -> Future[StepResult]:
+        try:
+            pickled = self._pickler.dumps(job)
+        except Exception as error:
+            failed: Future[StepResult] = Future()
+            failed.set_exception(error)
+            return failed
+        return pool.submit(_take_step, step, pickled, *arguments)
 
 
 @contextmanager
@@ -86,6 +107,10 @@ def _environment(**variables: str) -> Iterator[None]:
         for name in variables:
             del os.environ[name]
         os.environ.update(before)
+
+
+def _take_step(step: Callable[..., StepResult], job: PickledJob, *arguments: object) -> StepResult:
+    return step(loads(job), *arguments)
 
 
 def _become_worker() -> None:
