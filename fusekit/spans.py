@@ -1,10 +1,11 @@
 """Cut work into pieces whose temporaries stay in the cache."""
 
+import ctypes
+import platform
 from functools import cache
 
-import numpy as np
-
 _BAND_PIXELS = 96 * 256
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
 
 def spans(length: int, longest: int) -> list[slice]:
@@ -29,7 +30,11 @@ def bands(shape: tuple[int, ...], pixels: int = _BAND_PIXELS) -> list[slice]:
 def keep_freed_memory() -> None:
     """Stop glibc from returning each tile's temporaries to the system, only to fault them in again.
 
-    That doubles the time of a tile. glibc keeps up to twice the largest block that it has freed,
-    counting blocks of up to 32 MiB. This one is never touched, so it costs nothing.
+    That doubles the time of a tile. These are the thresholds to which glibc would rise by itself
+    after freeing a large block. It never does once ``MALLOC_TRIM_THRESHOLD_`` is set, as Dask's
+    nanny sets it.
     """
-    np.empty(31 << 20, np.uint8)
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)

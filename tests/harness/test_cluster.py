@@ -3,13 +3,16 @@
 import json
 import os
 import pickle
+import platform
 import socket
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fusekit
@@ -142,6 +145,76 @@ def test_a_job_that_hangs_fails_alone(scheduler, private, tmp_path, monkeypatch)
 
     (failure,) = results.failures
     assert failure.startswith("slow failed on gray: Stopped after the time limit")
+
+
+@pytest.fixture
+def pause(scheduler):
+    """Pause or resume the workers, by moving the share of memory at which they do."""
+
+    def set_share(share, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = share
+
+    def pause(is_on):
+        client.run(set_share, 1e-9 if is_on else 0.8)
+        wanted = {"paused" if is_on else "running"}
+        while {
+            each["status"] for each in client.scheduler_info(n_workers=2)["workers"].values()
+        } != wanted:
+            time.sleep(0.05)
+
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=120)
+        yield pause
+        pause(False)
+
+
+def test_workers_that_stay_paused_end_the_run(scheduler, private, pause, caplog):
+    pause(True)
+    (rescue := threading.Timer(30, pause, [False])).start()
+
+    results = fusekit.run("mean", private, metrics=["sd"], scheduler=scheduler, timeout=0.5)
+    rescue.cancel()
+
+    (failure,) = results.failures
+    assert failure.startswith("mean failed on cup, gray, pilot: Every Dask worker stayed paused")
+    assert "has paused near its memory limit" in caplog.text
+
+
+def test_the_jobs_of_a_paused_worker_go_to_another(scheduler, private, pause, tmp_path):
+    def hog(stack):
+        """The first job pauses its worker, which by then holds another."""
+        try:
+            (tmp_path / "first").touch(exist_ok=False)
+        except FileExistsError:
+            return stack[0]
+        worker = next(iter(distributed.Worker._instances))
+        worker.memory_manager.memory_pause_fraction = 1e-9
+        while worker.status.name != "paused":
+            time.sleep(0.05)
+        return stack[0]
+
+    (rescue := threading.Timer(60, pause, [False])).start()
+
+    results = fusekit.run([hog, "mean"], private, metrics=["sd"], scheduler=scheduler)
+
+    assert not rescue.finished.is_set()
+    rescue.cancel()
+    assert results.scores.having("ok").all()
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+def test_a_job_under_the_nanny_reuses_the_memory_that_it_frees(scheduler, private):
+    def churn(stack):
+        import resource
+
+        assert os.environ["MALLOC_TRIM_THRESHOLD_"]
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        for _ in range(100):
+            np.ones(1 << 20, np.uint8)  # 256 pages.
+        assert resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before < 4 * 256
+        return stack[0]
+
+    assert fusekit.run(churn, private, metrics=["sd"], scheduler=scheduler).failures == []
 
 
 def test_a_worker_with_other_code_is_refused(scheduler, private, monkeypatch):

@@ -1,13 +1,14 @@
 """Run jobs on a Dask cluster."""
 
 import logging
+import math
 import queue
 import secrets
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -21,6 +22,7 @@ from fusekit.harness.jobs import Job
 from fusekit.harness.provenance import machine
 from fusekit.plugin_host.faults import describe_error
 from fusekit.results.records import Outcome
+from fusekit.spans import keep_freed_memory
 
 try:
     import distributed
@@ -34,6 +36,10 @@ _CONNECT_SECONDS = 10
 # Enough jobs wait at the scheduler to keep each thread busy, and to make an adaptive cluster grow.
 _JOBS_PER_THREAD, _FEWEST_JOBS = 2, 8
 _INPUTS_KEPT = 128
+_ALL_PAUSED = (
+    "Every Dask worker stayed paused near its memory limit for the time limit of {:g} s "
+    "(see --timeout). Restart them with a higher --memory-limit, and repeat the command."
+)
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +63,8 @@ class Cluster:
         self._client, self._timeout, self._run = client, timeout, secrets.token_hex(8)
         self._shared_option = cache(self._share)
         self._shared_input = lru_cache(_INPUTS_KEPT)(self._share)
+        self._warned_of: set[str] = set()
+        self._all_paused_since = math.inf
 
     def outcomes(self, groups: Iterable[Sequence[Job]], watch: Watcher) -> Outcomes:
         if not self._threads():
@@ -95,17 +103,61 @@ class Cluster:
             if not sent and room > 0:
                 return
             watch({job: time.monotonic() - since for job, since in sent.values()})
-            with suppress(queue.Empty):
+            try:
                 future = done.get(timeout=TICK_SECONDS if sent else 0)
-                job, _ = sent.pop(future)
-                yield job, self._collect(job, future)
+            except queue.Empty:
+                stalled = self._stalled_workers()
+                if time.monotonic() - self._all_paused_since > self._timeout:
+                    for job in chain([job for job, _ in sent.values()], jobs):
+                        yield job, job.failed(_ALL_PAUSED.format(self._timeout))
+                    return
+                if stalled and self._all_paused_since == math.inf:
+                    again = [sent.pop(each)[0] for each in self._take_back(sent, stalled)]
+                    jobs = chain(again, jobs) if again else jobs
+            else:
+                if future in sent:  # Else it was taken back.
+                    job, since = sent.pop(future)
+                    if since > self._all_paused_since:  # So a worker has resumed.
+                        self._all_paused_since = math.inf
+                    yield job, self._collect(job, future)
+
+    def _stalled_workers(self) -> set[str]:
+        """Find the workers that start no job, as they are near their memory limit, and run none."""
+        with _needing_scheduler():
+            workers = self._client.scheduler_info(n_workers=-1).get("workers", {})
+        paused = {name for name, worker in workers.items() if worker["status"] == "paused"}
+        for name in paused - self._warned_of:
+            log.warning("The Dask worker %s has paused near its memory limit.", name)
+        self._warned_of |= paused
+        if paused and len(paused) == len(workers):
+            self._all_paused_since = min(self._all_paused_since, time.monotonic())
+        else:
+            self._all_paused_since = math.inf
+        counts = {name: workers[name]["metrics"].get("task_counts", {}) for name in paused}
+        return {name for name in paused if not counts[name].get("executing")}
+
+    def _take_back(
+        self, futures: Iterable["distributed.Future[Any]"], stalled: set[str]
+    ) -> list["distributed.Future[Any]"]:
+        """Cancel the jobs that may wait for a stalled worker, since Dask leaves them with it."""
+        with _needing_scheduler():
+            held = self._client.processing()
+            if not any(self._run in str(key) for name in stalled for key in held.get(name, ())):
+                return []
+            moving = {key for name in held.keys() - stalled for key in held[name]}
+            waiting = [each for each in futures if each.key not in moving and not each.done()]
+            self._client.cancel(waiting)
+        self._forget_files()  # What the worker holds may be a file's task.
+        return waiting
+
+    def _forget_files(self) -> None:
+        self._shared_option.cache_clear()
+        self._shared_input.cache_clear()
 
     def _threads(self) -> int:
-        try:
+        with _needing_scheduler():
             if self._client.status == "running":
                 return sum(self._client.nthreads().values())
-        except OSError:
-            pass
         raise _scheduler_lost()
 
     def _submit(self, job: Job) -> "distributed.Future[Any]":
@@ -121,14 +173,14 @@ class Cluster:
     def _send(self, function: Any, *arguments: object) -> "distributed.Future[Any]":
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(function, *arguments, pure=False)
+            key = f"{function.__name__}-{self._run}{secrets.token_hex(8)}"
+            return self._client.submit(function, *arguments, key=key)
 
     def _collect(self, job: Job, future: "distributed.Future[Any]") -> Outcome | None:
         try:
             outcome, pictures = future.result()
         except distributed.KilledWorker:
-            self._shared_option.cache_clear()  # The blame may have fallen on a file's task.
-            self._shared_input.cache_clear()
+            self._forget_files()  # The blame may have fallen on a file's task.
             return None
         except CancelledError as error:
             raise _scheduler_lost() from error
@@ -141,8 +193,17 @@ class Cluster:
 def _work(
     remote: RemoteJob, options: list[Files], inputs: list[Files], saved: Files
 ) -> tuple[Outcome, Files]:
+    keep_freed_memory()
     scratch = distributed.get_worker().local_directory
     return transfer.run_remote_job(remote, scratch, options, inputs, saved)
+
+
+@contextmanager
+def _needing_scheduler() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _scheduler_lost() from error
 
 
 def _scheduler_lost() -> FusekitError:
