@@ -10,7 +10,10 @@ from typing import Any
 import click
 
 from fusekit.errors import FusekitError
+from fusekit.limits import cpu_quota
 from fusekit.plugin_host.registry import Catalog, installed
+from fusekit.text import printable
+from fusekit.threads import thread_count
 
 
 class CatalogGroup(click.Group):
@@ -32,12 +35,15 @@ class CatalogGroup(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects.
         except (FusekitError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error), keep="\n")) from error
+        except click.ClickException as error:
+            vars(error).update(message=printable(error.message, keep="\n"))
+            raise
 
 
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        click.echo(printable(record.getMessage(), keep="\n"), err=True)
 
 
 _MESSAGES = _StandardError()
@@ -53,6 +59,8 @@ def main() -> None:
     """Fuse multi-exposure and multi-focus images, score the results and compare methods."""
     # torch's idle threads would spin, which makes it many times slower where the cores are shared.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if cpu_quota():  # torch would start a thread for each core of the machine.
+        os.environ.setdefault("OMP_NUM_THREADS", str(thread_count()))
     if isinstance(sys.stdout, io.TextIOWrapper):  # A legacy code page has no arrows.
         sys.stdout.reconfigure(errors="replace")
     logger = logging.getLogger("fusekit")

@@ -6,6 +6,7 @@ import click
 
 from fusekit.regression.compare import DEFAULT_TOLERANCE, load_scores
 from fusekit.regression.compare import compare as compare_scores
+from fusekit.text import printable
 
 
 def _tolerances(_context: object, _option: object, texts: tuple[str, ...]) -> dict[str, float]:
@@ -55,7 +56,7 @@ def compare(
         changes = accept(old.expanduser(), load_scores(new), tolerance, tolerances)
         if changes is not None:
             click.echo("\n".join([*changes.details(), changes.summary]))
-        click.echo(f"Accepted: {old} holds the new scores.", err=True)
+        click.echo(f"Accepted: {printable(str(old))} holds the new scores.", err=True)
         return
     comparison = compare_scores(
         old,

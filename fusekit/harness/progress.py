@@ -8,6 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column
 
 from fusekit.harness.jobs import Job
+from fusekit.text import printable
 from fusekit.throttle import Throttle
 
 _SECONDS_BETWEEN_LOG_LINES = 15
@@ -27,7 +28,9 @@ class ProgressBar:
 
     def watch(self, running: dict[Job, float]) -> None:
         slowest_first = sorted(running, key=running.__getitem__, reverse=True)
-        doing = ", ".join(f"{job} ({running[job]:.0f} s)" for job in slowest_first[:3])
+        doing = ", ".join(
+            f"{printable(str(job))} ({running[job]:.0f} s)" for job in slowest_first[:3]
+        )
         self._progress.update(self._task, description=doing)
         console = self._progress.console
         if not console.is_interactive and self._throttle.is_due():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fusekit.errors import InputError
-from fusekit.regression.compare import compare, with_scene_names_of
+from fusekit.regression.compare import compare, with_names_of
 from fusekit.regression.comparison import Comparison
 from fusekit.regression.scores_file import as_results, read_scores
 from fusekit.report.data import write_scores
@@ -27,7 +27,7 @@ def accept(
         raise InputError("The new run has failed or unfinished jobs, so it cannot be accepted.")
     scores, comparison = dict(new.scores), None
     if path.exists():
-        old = with_scene_names_of(new, read_scores(path))
+        old = with_names_of(new, read_scores(path))
         comparison = compare(
             old, new, tolerance=tolerance, method_tolerances=method_tolerances, allow_skips=True
         )

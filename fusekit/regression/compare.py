@@ -11,7 +11,7 @@ from fusekit.errors import DownloadError, InputError
 from fusekit.plugin_host.methods import in_setting
 from fusekit.plugin_host.registry import installed
 from fusekit.regression.comparison import Comparison, Move
-from fusekit.regression.scores_file import as_results, read_scores
+from fusekit.regression.scores_file import as_results, plain_name, read_scores
 from fusekit.results.records import abridged
 from fusekit.results.results import COSTS, Results
 from fusekit.results.scores import Key
@@ -65,13 +65,13 @@ def compare(
     (True, False)
     """
     old, new = load_scores(old), load_scores(new)
-    if old.facts["dataset"] != new.facts["dataset"]:
+    if _essence(old.facts["dataset"]) != _essence(new.facts["dataset"]):
         raise InputError(
             f"The old scores are of the data set {old.facts['dataset']} and the new ones of "
             f"{new.facts['dataset']}, so there is nothing to compare."
         )
     tolerances = _tolerances(tolerance, method_tolerances or {}, [*old.methods, *new.methods])
-    old = with_scene_names_of(new, old)
+    old = with_names_of(new, old)
     absent = [method for method in old.methods if method not in new.methods]
     skipped = list(filter(_lacks_weights, absent)) if allow_skips else []
 
@@ -103,26 +103,37 @@ def load_scores(scores: ScoresLike) -> Results:
     return Results.load(path) if path.is_dir() else read_scores(path)
 
 
-def with_scene_names_of(model: Results, results: Results) -> Results:
-    """Match a scene ``007`` with the ``7`` that a spreadsheet made of it, if that is certain."""
-    ours, theirs = (
-        _by_number(set(first.scenes) - set(second.scenes))
-        for first, second in ((results, model), (model, results))
+def with_names_of(model: Results, results: Results) -> Results:
+    """Spell names as the model does, where it is certain that they are the same."""
+    methods, scenes, metrics = (
+        _respellings(set(getattr(results, kind)), set(getattr(model, kind)))
+        for kind in ("methods", "scenes", "metrics")
     )
-    if not (names := {ours[number]: theirs[number] for number in ours.keys() & theirs.keys()}):
+    if not (methods or scenes or metrics):
         return results
     scores = {
-        (method, names.get(scene, scene), metric): score
+        (methods.get(method, method), scenes.get(scene, scene), metrics.get(metric, metric)): score
         for (method, scene, metric), score in results.scores.items()
     }
     return as_results(results.facts["dataset"], scores)
 
 
-def _by_number(scenes: Iterable[str]) -> dict[str, str]:
+def _respellings(ours: set[str], theirs: set[str]) -> dict[str, str]:
+    old, new = _by_essence(ours - theirs), _by_essence(theirs - ours)
+    return {old[essence]: new[essence] for essence in old.keys() & new.keys()}
+
+
+def _by_essence(names: Iterable[str]) -> dict[str, str]:
     spellings = defaultdict(list)
-    for scene in filter(str.isdecimal, scenes):
-        spellings[scene.lstrip("0")].append(scene)
-    return {number: names[0] for number, names in spellings.items() if len(names) == 1}
+    for name in names:
+        spellings[_essence(name)].append(name)
+    return {essence: names[0] for essence, names in spellings.items() if len(names) == 1}
+
+
+def _essence(name: str) -> str:
+    """Return what a spreadsheet leaves of a name: it makes ``7`` of ``007``."""
+    name = plain_name(name)
+    return name.lstrip("0") if name.isdecimal() else name
 
 
 def _tolerances(default: float, own: Mapping[str, float], methods: list[str]) -> dict[str, float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from fusekit.results.records import abridged
+from fusekit.text import printable
 
 
 class Move(NamedTuple):
@@ -71,6 +72,9 @@ class Comparison:
 
     def details(self) -> Iterator[str]:
         """Yield the lines of the report that come before its summary."""
+        return map(printable, self._lines())
+
+    def _lines(self) -> Iterator[str]:
         grouped: dict[str, dict[str, list[Move]]] = defaultdict(lambda: defaultdict(list))
         for move in self.moves:
             grouped[move.method][move.metric].append(move)

@@ -5,6 +5,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -14,25 +15,38 @@ from fusekit.results.results import SCORE_COLUMNS, Results
 from fusekit.results.scores import Key, Scores
 
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@\t\r])")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
 def read_scores(path: Path) -> Results:
     """Return a file's scores. One that has no row is ``not_run``."""
     datasets, scores = set(), {}
-    for place, row in _rows(path):
-        dataset, scene, method, metric = (
-            _FORMULA_GUARD.sub("", row[column]) for column in SCORE_COLUMNS[:4]
-        )
+    for place, row, delimiter in _rows(path):
+        names = [plain_name(_FORMULA_GUARD.sub("", row[column])) for column in SCORE_COLUMNS[:4]]
+        dataset, scene, method, metric = names
+        if "" in names[1:]:
+            raise InputError(f"{place} has no {SCORE_COLUMNS[names.index('', 1)]}.")
         datasets.add(dataset)
         if len(datasets) > 1:
             raise InputError(f"{path} mixes the data sets {abridged(sorted(datasets))}. Split it.")
         if (method, scene, metric) in scores:
             raise InputError(f"{place} repeats {metric} of {method} on {scene}.")
         where = f"{place}, {metric} of {method} on {scene},"
-        scores[method, scene, metric] = _score(row["value"], row["status"].strip(), where)
+        value, status = row["value"].strip(), row["status"].strip().lower()
+        if delimiter != ";" and _THOUSANDS.fullmatch(value):
+            raise InputError(
+                f"{where} has the value '{value}', whose comma may mark thousands or decimals. "
+                "Write it with a decimal point, or none."
+            )
+        scores[method, scene, metric] = _score(value, status, where)
     if not scores:
         raise InputError(f"{path} holds no scores.")
     return as_results(datasets.pop(), scores)
+
+
+def plain_name(name: str) -> str:
+    """Drop what cannot be seen: spaces around a name, and macOS's way to encode its accents."""
+    return unicodedata.normalize("NFC", name.strip())
 
 
 def as_results(dataset: str, scores: Mapping[Key, Score]) -> Results:
@@ -52,20 +66,35 @@ def as_results(dataset: str, scores: Mapping[Key, Score]) -> Results:
     )
 
 
-def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    text = _decoded(path.read_bytes())
+def _rows(path: Path) -> Iterator[tuple[str, dict[str, str], str]]:
+    """Yield the place, cells and delimiter of each score below the header, wherever that is."""
+    text, columns = _decoded(path.read_bytes()), list[str]()
     for delimiter in ",;\t":
-        reader = csv.DictReader(io.StringIO(text, newline=""), restval="", delimiter=delimiter)
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
         try:
-            if set(SCORE_COLUMNS) <= set(reader.fieldnames or ()):
-                for row in reader:
-                    if any(row[column] for column in SCORE_COLUMNS):
-                        yield f"Line {reader.line_num} of {path}", row
-                return
+            for cells in reader:
+                place, words = (
+                    f"Line {reader.line_num} of {path}",
+                    [c.strip().lower() for c in cells],
+                )
+                if set(SCORE_COLUMNS) <= set(words):
+                    if twice := [name for name in SCORE_COLUMNS if words.count(name) > 1]:
+                        raise InputError(f"{place} has two columns {twice[0]}. Rename one.")
+                    columns = words
+                    continue
+                row = dict.fromkeys(SCORE_COLUMNS, "") | dict(zip(columns, cells, strict=False))
+                # A title, a blank line, a remark or a total has none of these.
+                if any(row[column].strip() for column in ("method", "metric", "status")):
+                    yield place, row, delimiter
         except csv.Error as error:
             raise InputError(f"{path} is not a CSV file: {error}.") from error
+        if columns:
+            return
     raise InputError(
-        f"{path} is not a run's scores.csv, whose columns are {', '.join(SCORE_COLUMNS)}."
+        f"{path} is not a run's scores.csv: no line has all the columns "
+        f"{', '.join(SCORE_COLUMNS)}. A spreadsheet must be saved as CSV."
     )
 
 
@@ -83,7 +112,7 @@ def _score(text: str, status: str, where: str) -> Score:
     if status != "ok":
         return Score(status)
     try:
-        value = float(text.replace(",", "."))
+        value = float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
         value = math.nan
     if math.isnan(value):

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from fusekit.report.leaderboard import Cell, Column, Table, annotated_leaderboard
 from fusekit.report.published import published_tables
 from fusekit.results.results import Results
+from fusekit.text import printable
 
 _LATEX_SPECIALS = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}
@@ -131,4 +132,4 @@ def _markdown(text: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return printable(" ".join(text.split()))

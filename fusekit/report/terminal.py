@@ -8,6 +8,7 @@ from rich.text import Text
 from fusekit.report.leaderboard import Table as Leaderboard
 from fusekit.report.leaderboard import leaderboard
 from fusekit.results.results import Results
+from fusekit.text import printable
 
 _UNLIMITED = 10_000
 _STYLES = ("", "bold green", "underline")
@@ -18,7 +19,7 @@ def print_table(results: Results, console: Console | None = None) -> None:
     console, board = console or Console(), leaderboard(results)
     width = console.width if console.is_terminal else _UNLIMITED
     console.size = _UNLIMITED, console.height
-    console.print(Text(board.title, "bold"))
+    console.print(Text(printable(board.title), "bold"))
     start = 0
     for stop in range(1, len(board.columns) + 1):
         wider = _table(board, slice(start, stop + 1))
@@ -26,7 +27,7 @@ def print_table(results: Results, console: Console | None = None) -> None:
             console.print("", _table(board, slice(start, stop)))
             start = stop
     for note in board.notes:
-        console.print(Text(note))
+        console.print(Text(printable(note)))
 
 
 def _table(board: Leaderboard, columns: slice) -> Table:
@@ -34,8 +35,8 @@ def _table(board: Leaderboard, columns: slice) -> Table:
         "method", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
     )
     for column in board.columns[columns]:
-        table.add_column(Text(str(column)), justify="right")
+        table.add_column(Text(printable(str(column))), justify="right")
     for row in board.rows:
         texts = [Text(str(cell), _STYLES[cell.place]) for cell in row.cells[columns]]
-        table.add_row(Text(row.label), *texts)
+        table.add_row(Text(printable(row.label)), *texts)
     return table

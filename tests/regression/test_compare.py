@@ -76,6 +76,8 @@ def test_equal_scores_pass_in_any_order(check):
         (edited("set,cave", "other,cave"), "mixes the data sets other, set"),
         ([*ROWS, ROWS[0]], "repeats qabf of gff on cave"),
         ([], "holds no scores"),
+        (edited("400.0", '"1,400"'), "may mark thousands or decimals"),
+        (edited("house", ""), "new.csv has no scene"),
     ],
 )
 def test_each_regression_fails_and_is_named(check, rows, said):
@@ -159,6 +161,37 @@ def test_a_file_that_a_spreadsheet_saved_again_is_the_same(save, delimiter, poin
 
     for comparison in (fusekit.compare(old, new), fusekit.compare(new, old)):
         assert (comparison.passed, comparison.compared) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [HEADER.title(), *ROWS],
+        [line.replace(",", " , ") for line in (HEADER.upper(), *ROWS)],
+        ["", HEADER, *ROWS[:3], "", "   ", " , ,", *ROWS[3:]],
+        ["Scores of May", "By:,me", HEADER, *ROWS, "Total,,,,1001.6,"],
+        ["sep=;", *(line.replace(",", ";") for line in (HEADER, *ROWS))],
+        [HEADER, *ROWS[:4], HEADER, *ROWS[4:]],
+        [HEADER, *edited("cave,gff,qabf,0.5,ok", 'cave\xa0, "gff",qabf,0.5,OK')],
+    ],
+    ids=["capitals", "spaces", "blank lines", "title and total", "sep", "joined", "cells"],
+)
+def test_a_file_that_was_edited_by_hand_is_the_same(save, lines):
+    old = save("old", ROWS)
+    (new := old.with_name("new.csv")).write_text("\n".join(lines), "utf-8")
+
+    comparison = fusekit.compare(old, new, tolerance=0, strict=True)
+
+    assert (comparison.passed, comparison.compared) == (True, 8)
+
+
+def test_names_that_look_the_same_match_in_a_file_and_a_run(save):
+    results = fusekit.run({"cafe\u0301 ": "mean"}, "demo_exposure", metrics=["sd"], limit=1)
+    ((dataset, scene, _, _, value, _),) = results.rows()
+    file = save("old", [f"{dataset},{scene},caf\xe9,sd,{value},ok"])
+
+    assert fusekit.compare(file, results, strict=True)
+    assert fusekit.compare(results, file, strict=True)
 
 
 @pytest.mark.parametrize("content", [b"", b"method,qabf\ngff,0.5\n", b"PK\3\4\0\xff" * 50_000])
