@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -94,7 +95,7 @@ def test_a_rate_limit_is_waited_out_aloud_and_then_named(server, waits, caplog):
 
     assert waits == [0, 1, 4, 15, 60, 120]
     assert "with a network" not in str(raised.value)
-    assert [message.split()[1] for message in caplog.messages] == ["4", "15", "60", "120"]
+    assert re.findall(r"Waiting (\d+) s", caplog.text) == ["4", "15", "60", "120"]
 
 
 @pytest.mark.parametrize(("header", "seconds"), [("45", 45), ("soon", 1)])
