@@ -7,6 +7,7 @@ import click
 from fusekit.errors import InputError
 from fusekit.results.merge import pick, select
 from fusekit.results.results import Results
+from fusekit.text import printable
 
 _FILES = {
     "html": Path("report.html"),
@@ -84,7 +85,7 @@ def report(
     paths = _paths(out, formats)
     with guarded(list(paths.values()), out, overwrite):
         write_paper(results, paths, scenes, inset)
-    click.echo("\n".join(f"Wrote {path}" for path in paths.values()), err=True)
+    click.echo("\n".join(f"Wrote {printable(str(path))}" for path in paths.values()), err=True)
 
 
 def _paths(out: Path, formats: tuple[str, ...]) -> dict[str, Path]:

@@ -13,6 +13,7 @@ from fusekit.harness.plan import Plan, make_plan
 from fusekit.harness.resume import OtherDataError
 from fusekit.harness.run import DEFAULT_TIMEOUT, Executor, execute
 from fusekit.picture import Color
+from fusekit.text import printable
 from fusekit.threads import thread_count
 from fusekit.typing import Device
 
@@ -123,7 +124,9 @@ def run(
             if out:
                 raise
     print_table(results)
-    click.echo(f"\nThe images, the scores and report.html are in {folder}", err=True)
+    click.echo(
+        f"\nThe images, the scores and report.html are in {printable(str(folder))}", err=True
+    )
     if results.failures:
         raise click.ClickException("\n".join(["Some jobs failed.", *results.failures]))
 

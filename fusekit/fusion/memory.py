@@ -1,7 +1,6 @@
 """Refuse, from the headers, a fusion or a scoring that cannot fit in memory."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from fusekit.fuser import Fuser
 from fusekit.fusion.apply import streams
 from fusekit.image.arrays import size_text
 from fusekit.image.io.headers import Headers
+from fusekit.limits import free_memory
 from fusekit.metric import Metric
 from fusekit.picture import MEMO_BYTES, Color
 
@@ -17,7 +17,6 @@ from fusekit.picture import MEMO_BYTES, Color
 _WORKING_BYTES_PER_PIXEL = 30
 _FRAMES_IN_FLIGHT = 4
 _FULL_MEMOS, _MEMO_BYTES_PER_SAMPLE = 4, 16
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def require_memory(headers: Headers, fuser: Fuser | None) -> None:
@@ -65,11 +64,3 @@ def _require_free(needed: int, activity: str, headers: Headers, advice: str) -> 
             f"{activity} {len(headers)} frames of {size_text(headers)} needs about "
             f"{needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free. {advice}"
         )
-
-
-def free_memory() -> int:
-    import psutil
-
-    free = psutil.virtual_memory().available
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(free, int(limit)) if limit.isdecimal() else free

@@ -19,6 +19,7 @@ from fusekit.results.local_paths import relative_to
 from fusekit.results.results import Results
 from fusekit.results.store import Store
 from fusekit.suite import Suite
+from fusekit.text import printable
 from fusekit.typing import Device
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ def run(
     )
     scored = execute(plan, None if out is None else Path(out), executor, progress)
     for failure in scored.failures:
-        log.error(failure)
+        log.error(printable(failure, keep="\n"))
     return scored
 
 
