@@ -124,9 +124,8 @@ def run(
             if out:
                 raise
     print_table(results)
-    click.echo(
-        f"\nThe images, the scores and report.html are in {printable(str(folder))}", err=True
-    )
+    place = printable(str(folder))
+    click.echo(f"\nThe images, the scores and report.html are in {place}", err=True)
     if results.failures:
         raise click.ClickException("\n".join(["Some jobs failed.", *results.failures]))
 

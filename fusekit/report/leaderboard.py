@@ -67,7 +67,8 @@ def leaderboard(results: Results, intervals: bool = False) -> Table:
             for (metric, mean), width in zip(results.summary[method].items(), widths, strict=True)
         ]
         rows.append(Row(method, [Cell(mean_rank, 2), *means, Cell(results.seconds(method), 3)]))
-    marked = results.ranked_by if len(results.ranked_by) < len(results.metrics) else []
+    all_count = all(about.get("ranks", True) for about in results.metrics.values())
+    marked = [] if all_count or results.ranked_by == list(results.metrics) else results.ranked_by
     columns = [
         Column("rank", hint=f"The mean rank on {', '.join(results.ranked_by)}."),
         *(

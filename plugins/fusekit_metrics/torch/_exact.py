@@ -20,7 +20,7 @@ def score(
     Parameters
     ----------
     fused
-        B×C×H×W floats in 0..1, on any device. They are clipped, and rounded to 8 bits.
+        B×C×H×W floats in 0..1, on any device. They are clipped to that range.
     sources
         A list of such batches.
     ids
