@@ -48,7 +48,8 @@ class Suite:
     metrics
         Metric ids, in the order of the table's columns.
     ranked_by
-        Those of the metrics that decide the rank. The default is all. The first breaks ties.
+        Those of the metrics that decide the rank. The default is all. Where every scene has a
+        ground truth and some of these compare with it, they decide alone.
     colors, default_color
         The colour rule of each metric that has its own, and that of the others.
     preprocess

@@ -21,6 +21,7 @@ from numpy.typing import ArrayLike
 
 import fusekit
 from fusekit.image.reading import images_in
+from fusekit.plugin_host.registry import installed
 from fusekit.results.results import COSTS
 from fusekit.simulate import Layer, focus_stack, random_matte
 from fusekit.threads import thread_count
@@ -98,7 +99,8 @@ def agreement(results: fusekit.Results, scene: int, judge: ArrayLike) -> dict[st
     for column, (metric, about) in enumerate(results.metrics.items()):
         if not metric.startswith("gt_") and np.isfinite(numbers[:, column]).all():
             costs[metric] = COSTS[about["better"]](numbers[:, column])
-    ranks = [scipy.stats.rankdata(costs[name]) for name in results.ranked_by if name in costs]
+    ranked_by = installed().suites[results.facts["suite"]].ranked_by
+    ranks = [scipy.stats.rankdata(costs[name]) for name in ranked_by if name in costs]
     costs["rank"] = np.mean(ranks, axis=0)
     return {name: -scipy.stats.spearmanr(cost, judge).statistic for name, cost in costs.items()}
 

@@ -113,7 +113,7 @@ def make_plan(
     suite = suite or registry.suites.find(kind.default_suite)
     if color:
         suite = replace(suite, colors={}, default_color=color)
-    ranked_by = [each.name for each in chosen] or suite.ranked_by or suite.metrics
+    ranked_by = [each.name for each in chosen] or _ranking_metrics(suite, scenes)
 
     for label, fuser in named.items():
         if kind.name not in fuser.tasks:
@@ -191,6 +191,14 @@ def _metrics_of(suite: Suite) -> Iterator[Metric]:
             yield metrics.find(name)
         except PluginError as clash:
             log.warning("Skipped %s. %s", name, clash)
+
+
+def _ranking_metrics(suite: Suite, scenes: Sequence[Scene]) -> Sequence[str]:
+    metrics = installed().metrics
+    on_truth = {name for name in metrics if metrics[name].sources == "truth"}
+    has_truth = all(scene.truth is not None for scene in scenes)
+    fitting = [name for name in suite.ranked_by if (name in on_truth) == has_truth]
+    return fitting or suite.ranked_by or suite.metrics
 
 
 def _as_metric(metric: Any) -> Metric:

@@ -56,6 +56,14 @@ def test_the_rank_follows_the_suites_choice_and_the_table_marks_it(brackets):
     assert "*" not in repr(named)
 
 
+def test_focus_is_ranked_by_the_truth_where_there_is_one(brackets):
+    with_truth = fusekit.run(["mean", "gfdf"], "demo_focus", limit=1)
+    without = fusekit.run(["mean", "gfdf"], brackets, task="focus", limit=1)
+
+    assert with_truth.ranked_by == ["gt_psnr", "gt_ssim"]
+    assert without.ranked_by == ["qcb", "nmi", "qsf"]
+
+
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_gray_copy_of_a_result_is_refused_and_ties_in_gray(channels, brackets, out, tmp_path):
     fusekit.run("mertens", brackets, metrics=["qabf"], out=out)
