@@ -1,0 +1,111 @@
+"""Small gray copies of files, and how far two of them show one view."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from fusekit.errors import InputError
+from fusekit.image.arrays import white_level
+from fusekit.image.io.decoding import unicode_name
+from fusekit.image.reading import read_pages
+
+_SIDE = 256  # Large enough to show blur.
+_FINE_SIDE, _COARSE_SIDE = 96, 40
+_LEAST_SIDE = 24
+_MOST_PIXELS = 50e6
+_MOST_JPEG_PIXELS = 200e6  # These decode at an eighth of their size.
+_SLACK = 0.04  # The share of its side by which a hand-held frame may be shifted.
+_BLANK = 0.97  # The share of black or white pixels at which too little is left to compare.
+
+
+@dataclass(frozen=True, eq=False)
+class Thumbnail:
+    """Gray levels in 0..1, any exposure time, and whether the file has further pages."""
+
+    gray: NDArray[np.float32]
+    seconds: object = None
+    is_whole_stack: bool = False
+
+    @cached_property
+    def edges(self) -> NDArray[Any]:
+        """Return fine edges, counted like their negatives: infrared shares only these."""
+        return _spectrum(self._slopes(_FINE_SIDE) ** 2)
+
+    @cached_property
+    def shapes(self) -> NDArray[Any]:
+        """Return coarse edges with their bright side, which outlast blur and noise."""
+        return _spectrum(self._slopes(_COARSE_SIDE))
+
+    def _slopes(self, side: int) -> NDArray[Any]:
+        small = resized(np.sqrt(self.gray), side, side)
+        down, across = np.gradient(scipy.ndimage.gaussian_filter(small, 0.6))
+        return across + 1j * down
+
+
+def likeness(first: Thumbnail, second: Thumbnail) -> float:
+    """Return how much better edges agree in place than out of place, in standard deviations."""
+    if first.is_whole_stack or second.is_whole_stack:
+        return 0.0
+    return max(_peak(first.edges, second.edges), _peak(first.shapes, second.shapes))
+
+
+def _spectrum(field: NDArray[Any]) -> NDArray[Any]:
+    """Keep the edges' directions, but not their contrast."""
+    strength = np.abs(field)
+    field = field / (strength + 0.5 * np.median(strength) + 0.02 * strength.mean() + 1e-12)
+    # Without the broad trend: all streets have a horizon, and all rooms have upright walls.
+    return np.fft.fft2(field - scipy.ndimage.gaussian_filter(field, 3))
+
+
+def _peak(first: NDArray[Any], second: NDArray[Any]) -> float:
+    agreement = np.fft.fftshift(np.fft.ifft2(first * second.conj()).real)
+    middle, slack = len(first) // 2, round(_SLACK * len(first))
+    rows, columns = np.abs(np.indices(agreement.shape) - middle)
+    shift = np.maximum(rows, columns)
+    return float(agreement[shift <= slack].max() / (agreement[shift > 4].std() + 1e-12))
+
+
+def read_thumbnail(path: Path) -> Thumbnail | None:
+    """Return None for a file that is damaged, huge, tiny or blank: it tells nothing."""
+    unicode_name(path)
+    try:
+        page, *others = read_pages(path)
+        height, width, _ = page.shape
+        is_jpeg = page.dtype == np.uint8 and _starts_as_jpeg(path)
+        most = _MOST_JPEG_PIXELS if is_jpeg else _MOST_PIXELS
+        if min(height, width) < _LEAST_SIDE or height * width > most:
+            return None
+        pixels = _small_jpeg(path) if is_jpeg else page.decode().pixels
+    except (InputError, OSError, SyntaxError, ValueError):  # The scene's own jobs will report it.
+        return None
+    step = max(1, min(pixels.shape[:2]) // (4 * _SIDE))
+    gray = pixels[::step, ::step].mean(axis=2, dtype=np.float32) / white_level(pixels.dtype)
+    gray = resized(np.nan_to_num(gray).clip(0, 1), min(height, _SIDE), min(width, _SIDE))
+    if np.ptp(gray) < 1e-6 or np.mean((gray < 1e-4) | (gray > 0.995)) > _BLANK:
+        return None
+    return Thumbnail(gray, page.tags.get("ExposureTime"), is_whole_stack=bool(others))
+
+
+def _starts_as_jpeg(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\xff\xd8"
+
+
+def _small_jpeg(path: Path) -> NDArray[Any]:
+    from PIL import ImageOps, JpegImagePlugin
+
+    with JpegImagePlugin.JpegImageFile(path) as file:
+        file.draft("L", (_SIDE, _SIDE))
+        return np.atleast_3d(np.asarray((ImageOps.exif_transpose(file) or file).convert("L")))
+
+
+def resized(gray: NDArray[Any], height: int, width: int) -> NDArray[np.float32]:
+    from PIL import Image
+
+    picture = Image.fromarray(gray.astype(np.float32))
+    return np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
