@@ -1,5 +1,6 @@
 """One way to divide files into scenes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,11 @@ class Group:
     @property
     def roles(self) -> Roles:
         return roles_of(tuple(self.files), in_name_order=self.layout == BY_SCENE)
+
+    @property
+    def kind(self) -> object:
+        """Return what the scenes of a regular set have in common."""
+        return frozenset(self.files) if self.layout == BY_MARK else len(self.files)
 
     @property
     def sources(self) -> list[Path]:
@@ -65,6 +71,14 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     if len(items) <= count:
         return list(items)
     return [items[index * (len(items) - 1) // (count - 1)] for index in range(count)]
+
+
+def sample(groups: Sequence[Group], count: int) -> list[Group]:
+    """Return some scenes from all along, and those whose marks are the rarest."""
+    kinds = Counter(group.kind for group in groups)
+    rarest = sorted(groups, key=lambda group: (kinds[group.kind], -len(group.files)))
+    odd = [group for group in rarest[: count // 2] if 2 * kinds[group.kind] <= len(groups)]
+    return list(dict.fromkeys([*spread(groups, count), *odd]))
 
 
 def listing(paths: Sequence[Path]) -> str:

@@ -58,10 +58,7 @@ def _shared_patterns(files: Sequence[Path]) -> Iterator[str]:
     stems = [file.stem.lower() for file in files]
     for pivot in {*spread(stems, 2), max(stems, key=len)}:
         shared = {
-            (
-                len(names.shared_start([pivot, stem])),
-                len(names.shared_start([pivot[::-1], stem[::-1]])),
-            )
+            (_shared_length(pivot, stem), _shared_length(pivot[::-1], stem[::-1]))
             for stem in stems
             if stem != pivot
         }
@@ -77,6 +74,10 @@ def _shared_patterns(files: Sequence[Path]) -> Iterator[str]:
                 mark = "|".join(map(re.escape, sorted(marks, key=lambda each: (-len(each), each))))
                 yield rf".*?({mark}).{{{end}}}"
                 yield rf".{{{start}}}({mark}).*"
+
+
+def _shared_length(first: str, second: str) -> int:
+    return len(names.shared_start([first, second]))
 
 
 def _pattern_rule(pattern: str) -> Rule:

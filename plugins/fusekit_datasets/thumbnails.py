@@ -19,7 +19,6 @@ _FINE_SIDE, _COARSE_SIDE = 96, 40
 _LEAST_SIDE = 24
 _MOST_PIXELS = 50e6
 _MOST_JPEG_PIXELS = 200e6  # These decode at an eighth of their size.
-_SLACK = 0.04  # The share of its side by which a hand-held frame may be shifted.
 _BLANK = 0.97  # The share of black or white pixels at which too little is left to compare.
 
 
@@ -47,11 +46,14 @@ class Thumbnail:
         return across + 1j * down
 
 
-def likeness(first: Thumbnail, second: Thumbnail) -> float:
-    """Return how much better edges agree in place than out of place, in standard deviations."""
+def likeness(first: Thumbnail, second: Thumbnail, slack: float) -> float:
+    """Return how much better edges agree in place than out of place, in standard deviations.
+
+    "In place" allows a shift by the share `slack` of each side.
+    """
     if first.is_whole_stack or second.is_whole_stack:
         return 0.0
-    return max(_peak(first.edges, second.edges), _peak(first.shapes, second.shapes))
+    return max(_peak(first.edges, second.edges, slack), _peak(first.shapes, second.shapes, slack))
 
 
 def _spectrum(field: NDArray[Any]) -> NDArray[Any]:
@@ -62,12 +64,12 @@ def _spectrum(field: NDArray[Any]) -> NDArray[Any]:
     return np.fft.fft2(field - scipy.ndimage.gaussian_filter(field, 3))
 
 
-def _peak(first: NDArray[Any], second: NDArray[Any]) -> float:
+def _peak(first: NDArray[Any], second: NDArray[Any], slack: float) -> float:
     agreement = np.fft.fftshift(np.fft.ifft2(first * second.conj()).real)
-    middle, slack = len(first) // 2, round(_SLACK * len(first))
+    middle, reach = len(first) // 2, round(slack * len(first))
     rows, columns = np.abs(np.indices(agreement.shape) - middle)
     shift = np.maximum(rows, columns)
-    return float(agreement[shift <= slack].max() / (agreement[shift > 4].std() + 1e-12))
+    return float(agreement[shift <= reach].max() / (agreement[shift > 4].std() + 1e-12))
 
 
 def read_thumbnail(path: Path) -> Thumbnail | None:

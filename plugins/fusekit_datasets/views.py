@@ -10,8 +10,9 @@ import numpy as np
 from fusekit_datasets.readings import BY_SOURCE, Group, Reading, spread, unclear
 from fusekit_datasets.thumbnails import Thumbnail, likeness, read_thumbnail, resized
 
-# Unrelated crops of scikit-image's photographs score about 2.3, and under 5 in 2,000 pairs.
-_ONE_VIEW = 5.0
+# Each is a shift that is allowed, and the likeness that then shows one view. Unrelated crops of
+# scikit-image's photographs score about 2.3, and none of 2,000 pairs reaches 5.
+_STEADY, _HAND_HELD = (0.04, 5.0), (0.2, 10.0)
 _SCENES, _FRAMES = 8, 8
 # The shares of sampled scenes between which a reading is in doubt. Some infrared pairs are faint.
 _REFUTED, _CONFIRMED = 0.34, 0.6
@@ -26,17 +27,22 @@ class Views:
     def __init__(self) -> None:
         self._thumbnail = lru_cache(maxsize=256)(read_thumbnail)
 
-    def is_one_view(self, group: Group) -> bool | None:
+    def is_one_view(self, group: Group, hand_held: bool = False) -> bool | None:
         """Tell whether one of the sources matches all the others. None means no evidence."""
         # A file of another view may be another scene's. A folder of them may hold any labels.
         others = () if group.layout == BY_SOURCE else group.roles.unexplained
         frames = self._frames([*group.sources, *(group.files[mark] for mark in others)])
         if len(frames) < 2:
             return None
-        return any(
-            all(likeness(anchor, frame) >= _ONE_VIEW for frame in frames if frame is not anchor)
-            for anchor in frames
-        )
+        tests = [_STEADY, _HAND_HELD] if hand_held else [_STEADY]
+
+        def match(first: Thumbnail, second: Thumbnail) -> bool:
+            return first is second or any(likeness(first, second, s) >= least for s, least in tests)
+
+        return any(all(match(anchor, frame) for frame in frames) for anchor in frames)
+
+    def is_single_picture(self, file: Path) -> bool:
+        return (thumbnail := self._thumbnail(file)) is not None and not thumbnail.is_whole_stack
 
     def support(self, reading: Reading) -> float | None:
         """Return the share of the scenes that show one view."""
@@ -59,7 +65,8 @@ class Views:
                     "some are named as the sources of one scene, but do not show one view",
                     reading.groups[0].sources,
                 )
-        rivals = alive or unknown
+        beaten = [each for each in alive if any(self._beats(other, each) for other in alive)]
+        rivals = [reading for reading in alive if reading not in beaten] or alive or unknown
         for is_preferred in (_is_stated, _is_usual, lambda reading: not reading.strays):
             rivals = [reading for reading in rivals if is_preferred(reading)] or rivals
         if len(rivals) > 1:
@@ -90,6 +97,20 @@ class Views:
         if len(kept) > 1 and _share_the_focus([frames[index] for index in kept]):
             return [files[index] for index in kept]
         return None
+
+    def _beats(self, first: Reading, second: Reading) -> bool:
+        """Judge two readings that share some scenes by those on which they differ."""
+        if first is second:
+            return False
+        ours, theirs = (
+            {frozenset(map(id, group.files.values())): group for group in reading.groups}
+            for reading in (first, second)
+        )
+        if ours.keys().isdisjoint(theirs):
+            return False
+        won = self.support(Reading([group for key, group in ours.items() if key not in theirs]))
+        lost = self.support(Reading([group for key, group in theirs.items() if key not in ours]))
+        return (won or 0) >= _CONFIRMED and (lost or 0) < _REFUTED
 
     def _frames(self, files: Sequence[Path]) -> list[Thumbnail]:
         if len(files) < 2:

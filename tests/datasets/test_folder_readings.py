@@ -6,7 +6,8 @@ import random
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import IFDRational
 
 import fusekit
 from fusekit.image.io import decoding
@@ -88,7 +89,7 @@ def test_three_sources_under_any_words_must_prove_it(tmp_path):
 def test_exposure_times_prove_three_sources(tmp_path):
     for index, name in enumerate(["dunkel", "mittel", "hell"]):
         exif = Image.Exif()
-        exif.get_ifd(0x8769)[0x829A] = 2**index / 64
+        exif[ExifTags.IFD.Exif] = {ExifTags.Base.ExposureTime: IFDRational(2**index, 64)}
         pixels = np.uint8(255 * source(view(0), index, 3))
         Image.fromarray(pixels).save(tmp_path / f"{name}.jpg", exif=exif)
 
@@ -101,6 +102,8 @@ def test_exposure_times_prove_three_sources(tmp_path):
         "cat.png; dog.png",
         "IMG_1.png IMG_2.png; IMG_3.png IMG_4.png IMG_5.png",
         "source_1/1.png; source_2/1.png",
+        "x/1.png; y/1.png",
+        "a_1.png a_2.png; b_1.png b_2.png; c_1.png c_2.png; d_x.png; d_y.png",
         "hall/1.png hall/2.png; yard/1.png yard/2.png; misc/1.png; misc/2.png",
     ],
 )
@@ -123,6 +126,20 @@ def test_the_frames_of_a_video_are_scenes(task, first, second, step, tmp_path):
     lay_out(tmp_path, ";".join(scenes), task, picture=lambda number: view(0, step * number))
 
     assert list(described(FolderDataset(tmp_path)).values()) == scenes
+
+
+def test_a_hand_held_stack_is_one_scene(tmp_path):
+    for index in range(3):
+        write(tmp_path / f"{index}.png", source(view(0, 12 * index), index, 3))
+
+    assert [len(scene.sources) for scene in FolderDataset(tmp_path).scenes()] == [3]
+
+
+def test_readings_that_agree_on_most_scenes_are_judged_on_the_rest(tmp_path):
+    names = [*"abcdefghijklm", "n_1", "n_2", *"opq"]
+    lay_out(tmp_path, ";".join(f"暗_{name}.png 亮_{name}.png" for name in names))
+
+    assert list(described(FolderDataset(tmp_path))) == names
 
 
 def test_two_readings_that_both_hold_are_refused(tmp_path):
