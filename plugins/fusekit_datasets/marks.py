@@ -50,7 +50,8 @@ def roles_of(marks: tuple[str, ...], in_name_order: bool = False) -> Roles:
     rest = sorted(set(marks).difference(truths, maps, results), key=natural_order)
     known = {mark: word for mark in rest for word in words[mark] if word in names.ROLES}
     sources = _complete_set(rest, known)
-    are_words = 1 < len(sources) == len({known[mark] for mark in sources if mark in known})
+    steps = {names.ROLES[known[mark]] for mark in sources if mark in known}
+    are_words = 1 < len(sources) == len(steps)
     are_steps = all(  # As under2, under1, normal, over1 and over2 are.
         mark in known and sum(not word.isdecimal() for word in words[mark]) == 1 for mark in sources
     )
@@ -59,17 +60,13 @@ def roles_of(marks: tuple[str, ...], in_name_order: bool = False) -> Roles:
     elif not in_name_order and (values := _signed_values(sources)):
         sources.sort(key=values.__getitem__)
     places = [_place(each) for each in _cores(sources)]
-    are_letters = len(sources) > 1 and places == list(range(1, len(sources) + 1))
+    are_letters = len(sources) > 1 and sorted(places) == list(range(1, len(sources) + 1))
     return Roles(
         sources=tuple(sources),
         unexplained=tuple(sorted(set(rest).difference(sources))),
         truth=next(iter(truths), None),
         focus_map=next(iter(maps), None),
-        are_sources=len(sources) < 3
-        or are_words
-        or are_letters
-        or are_steps
-        or _is_series(sources),
+        are_sources=len(sources) < 3 or are_words or are_steps or _is_series(sources),
         are_usual=are_words or are_letters,
         are_words=are_words,
     )
@@ -118,7 +115,7 @@ def _is_series(marks: Sequence[str]) -> bool:
     """Tell whether marks differ only in their numbers, or are letters that follow each other."""
     cores = _cores(marks)
     if all(len(core) == 1 and not core.isdecimal() for core in cores):
-        codes = sorted(map(ord, cores))
+        codes = sorted(_place(core) or ord(core) for core in cores)
         return codes[-1] - codes[0] == len(codes) - 1
     return len({names.loose(_NUMBER.sub(" 0 ", mark)) for mark in marks}) == 1
 

@@ -9,7 +9,6 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from fusekit.errors import InputError
 from fusekit.image.arrays import white_level
 from fusekit.image.io.decoding import unicode_name
 from fusekit.image.reading import read_pages
@@ -83,7 +82,7 @@ def read_thumbnail(path: Path) -> Thumbnail | None:
         if min(height, width) < _LEAST_SIDE or height * width > most:
             return None
         pixels = _small_jpeg(path) if is_jpeg else page.decode().pixels
-    except (InputError, OSError, SyntaxError, ValueError):  # The scene's own jobs will report it.
+    except Exception:  # Codecs raise anything. The scene's own jobs will report it.
         return None
     step = max(1, min(pixels.shape[:2]) // (4 * _SIDE))
     gray = pixels[::step, ::step].mean(axis=2, dtype=np.float32) / white_level(pixels.dtype)

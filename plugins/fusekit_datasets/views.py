@@ -41,8 +41,14 @@ class Views:
 
         return any(all(match(anchor, frame) for frame in frames) for anchor in frames)
 
-    def is_single_picture(self, file: Path) -> bool:
-        return (thumbnail := self._thumbnail(file)) is not None and not thumbnail.is_whole_stack
+    def has_average(self, group: Group) -> bool:
+        """Tell whether a picture marked "mean" is that method's result, not a middle exposure."""
+        marks = group.roles.sources
+        named = [index for index, mark in enumerate(marks) if "mean" in mark.casefold()]
+        if len(marks) < 3 or len(named) != 1:
+            return False
+        grays = np.array([resized(frame.gray, 32, 32) for frame in self._frames(group.sources)])
+        return len(grays) == len(marks) and np.abs(grays[named[0]] - grays.mean(0)).max() < 0.01
 
     def support(self, reading: Reading) -> float | None:
         """Return the share of the scenes that show one view."""
@@ -72,7 +78,7 @@ class Views:
         if len(rivals) > 1:
             rivals = self._differing_in_tone(rivals) or rivals
         if len(rivals) > 1:
-            ways = ", or ".join(_example(reading) for reading in rivals[:3])
+            ways = f"{_example(rivals[0], rivals[1])}, or {_example(rivals[1], rivals[0])}"
             cause = "the pictures are too alike" if alive else "the pictures cannot be compared"
             raise unclear(folder, f"{cause}, so one scene may be {ways}")
         if rivals and alive and not _is_usual(rivals[0]) and (shares[rivals[0]] or 0) < _CONFIRMED:
@@ -136,8 +142,9 @@ def _is_usual(reading: Reading) -> bool:
     return _is_stated(reading) or all(g.roles.are_usual and g.layout != BY_SOURCE for g in groups)
 
 
-def _example(reading: Reading) -> str:
-    files = reading.groups[0].sources
+def _example(reading: Reading, rival: Reading) -> str:
+    shared = {frozenset(group.files.values()) for group in rival.groups}
+    files = min(reading.groups, key=lambda group: frozenset(group.files.values()) in shared).sources
     shown = " + ".join(f"{file.parent.name}/{file.name}" for file in files[:3])
     return shown if len(files) <= 3 else f"{shown} + {len(files) - 3} more"
 

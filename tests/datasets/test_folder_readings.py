@@ -39,6 +39,8 @@ LAYOUTS = {
     "011.png 012.png; 021.png 022.png; 031.png 032.png": "01 02 03",
     "1/a.png 1/b.png | GT/001.png; 2/a.png 2/b.png | GT/002.png": "1 2",
     "A/1.png B/1.png | GT/gt_1.png; A/2.png B/2.png | GT/gt_2.png": "1 2",
+    "s_A.png s_B.png | GT_s.png; t_A.png t_B.png | GT_t.png": "s t",
+    "1/1.png 1/2.png 1/3.png; 2/1.png 2/2.png; 3/1.png 3/2.png": "1 2 3",
     "A1.png B1.png | GT1.png; A2.png B2.png | GT2.png": "1 2",
 }
 
@@ -66,12 +68,15 @@ def test_infrared_pairs_are_found_by_their_edges(tmp_path):
         ("exposure", "{}/1.png {}/2.png", "{}/fused.png"),
         ("exposure", "image1/{}.png image2/{}.png", "融合/{}.png"),
         ("exposure", "dunkel/{}.png hell/{}.png", "fused/{}.png"),
+        ("exposure", "{}/1.png {}/2.png", "真值/{}.png"),
+        ("exposure", "{}_A.png {}_B.png", "真值/{}.png"),
+        ("exposure", "A/{}.png B/{}.png", "res/m1/{}.png res/m2/{}.png"),
         ("focus", "fern/{}.png nah/{}.png", "Wahrheit/{}.png"),
     ],
 )
 def test_a_result_beside_the_sources_is_left_out(task, sources, third, tmp_path, caplog):
     scenes = {name: sources.replace("{}", name) for name in "st"}
-    listing = ";".join(f"{files} | {third.format(name)}" for name, files in scenes.items())
+    listing = ";".join(f"{files} | {third.replace('{}', name)}" for name, files in scenes.items())
 
     assert described(FolderDataset(lay_out(tmp_path, listing, task))) == scenes
     assert "Not taken for scenes" in caplog.text
@@ -84,6 +89,29 @@ def test_three_sources_under_any_words_must_prove_it(tmp_path):
     assert list(found.values()) == listing.split("; ")
     with pytest.raises(fusekit.InputError, match=r"may be a truth.*--source GLOB"):
         FolderDataset(lay_out(tmp_path / "exposure", listing)).scenes()
+
+
+def test_mean_is_a_middle_exposure_unless_it_is_the_mean(tmp_path):
+    lay_out(tmp_path, "s_under.png s_mean.png s_over.png")
+    assert [len(scene.sources) for scene in FolderDataset(tmp_path).scenes()] == [3]
+
+    write(tmp_path / "s_mean.png", (source(view(0), 0) + source(view(0), 1)) / 2)
+    with pytest.raises(fusekit.InputError, match="the mean of the others"):
+        FolderDataset(tmp_path).scenes()
+
+
+def test_lone_pictures_are_no_scenes(tmp_path):
+    with pytest.raises(fusekit.InputError, match=r"holds no scene.*--source GLOB"):
+        FolderDataset(lay_out(tmp_path, "x/1.png; y/1.png")).scenes()
+
+
+def test_a_file_of_several_pages_is_a_scene(tmp_path):
+    for name in "xy":
+        first, second = (Image.fromarray(np.uint8(255 * source(view(0), i))) for i in (0, 1))
+        (tmp_path / name).mkdir()
+        first.save(tmp_path / name / "z.tif", save_all=True, append_images=[second])
+
+    assert described(FolderDataset(tmp_path)) == {"x": "x/z.tif", "y": "y/z.tif"}
 
 
 def test_exposure_times_prove_three_sources(tmp_path):
@@ -102,7 +130,6 @@ def test_exposure_times_prove_three_sources(tmp_path):
         "cat.png; dog.png",
         "IMG_1.png IMG_2.png; IMG_3.png IMG_4.png IMG_5.png",
         "source_1/1.png; source_2/1.png",
-        "x/1.png; y/1.png",
         "a_1.png a_2.png; b_1.png b_2.png; c_1.png c_2.png; d_x.png; d_y.png",
         "hall/1.png hall/2.png; yard/1.png yard/2.png; misc/1.png; misc/2.png",
     ],
