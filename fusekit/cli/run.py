@@ -9,6 +9,7 @@ import click
 
 from fusekit.cli.shared_options import white_option
 from fusekit.files import safe_name
+from fusekit.harness.globs import GlobDataset
 from fusekit.harness.plan import Plan, make_plan
 from fusekit.harness.resume import OtherDataError
 from fusekit.harness.run import DEFAULT_TIMEOUT, Executor, execute
@@ -49,6 +50,14 @@ def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[
     help="Score the images that another program made. May be repeated.",
 )
 @click.option("--dataset", metavar="NAME|FOLDER", help="[default: the demo set of the task]")
+@click.option(
+    "--source",
+    "sources",
+    multiple=True,
+    metavar="GLOB",
+    help="The files of one source, in place of --dataset. Repeat it for each source.",
+)
+@click.option("--truth", metavar="GLOB", help="The ground truth that goes with --source.")
 @click.option("--suite", metavar="NAME", help="Preprocessing and metrics.  [default: the task's]")
 @click.option(
     "--metric", "metrics", multiple=True, metavar="ID", help="Use these, not the suite's."
@@ -83,6 +92,8 @@ def run(
     methods: tuple[str, ...],
     folders: dict[str, str],
     dataset: str | None,
+    sources: tuple[str, ...],
+    truth: str | None,
     suite: str | None,
     metrics: tuple[str, ...],
     color: Color | None,
@@ -101,9 +112,11 @@ def run(
     """
     from fusekit.report.terminal import print_table
 
+    if (sources and dataset) or (truth and not sources):
+        raise click.UsageError("Give either --dataset, or --source with any --truth.")
     plan = make_plan(
         methods,
-        dataset,
+        GlobDataset(sources, truth) if sources else dataset,
         suite=suite,
         metrics=metrics,
         task=task,

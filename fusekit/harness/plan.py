@@ -14,6 +14,7 @@ from fusekit.fuser import FocusMapFuser, Fuser
 from fusekit.fusion.loading import load_sources
 from fusekit.fusion.memory import require_memory_to_score
 from fusekit.fusion.task_choice import recognised_task, stated_task, suited_tasks
+from fusekit.harness.globs import GlobDataset
 from fusekit.harness.loaded_scene import has_references
 from fusekit.harness.outside import OutsideResults, match_results
 from fusekit.harness.scenes import checked_scenes
@@ -55,8 +56,8 @@ class Plan:
         The images that other programs made, by label.
     is_registered
         Whether the data set is a plugin's, and not merely a folder of the same name.
-    data_folder
-        Where a user's own scenes lie.
+    data_folder, patterns
+        Where a user's own scenes lie, and any ``--source`` patterns that picked them.
     ranked_by
         The metrics that decide the rank: the suite's choice, or all that the user named.
     """
@@ -71,6 +72,7 @@ class Plan:
     outside: Mapping[str, OutsideResults]
     is_registered: bool
     data_folder: Path | None
+    patterns: Sequence[str]
     ranked_by: frozenset[str]
     white: int | None
 
@@ -145,6 +147,7 @@ def make_plan(
         outside=outside,
         is_registered=any(data is each for each in registry.datasets.values()),
         data_folder=_folder_of(data, dataset),
+        patterns=data.sources if isinstance(data, GlobDataset) else (),
         ranked_by=frozenset(ranked_by),
         white=white,
     )

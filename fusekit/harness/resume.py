@@ -176,7 +176,7 @@ def _facts_of(plan: Plan) -> dict[str, Any]:
 
 def _origin(plan: Plan) -> str:
     """Tell one folder of scenes from another, without saying where it is."""
-    return digest(str(plan.data_folder)) if plan.data_folder else ""
+    return digest(str(plan.data_folder), plan.patterns) if plan.data_folder else ""
 
 
 def _holds_other_data(plan: Plan, scenes: dict[str, Entry], store: Store) -> bool:

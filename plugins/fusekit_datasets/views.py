@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fusekit_datasets.readings import BY_SOURCE, Group, Reading, spread, unclear
+from fusekit_datasets.readings import BY_SCENE, BY_SOURCE, Group, Reading, spread, unclear
 from fusekit_datasets.thumbnails import Thumbnail, likeness, read_thumbnail, resized
 
 # Each is a shift that is allowed, and the likeness that then shows one view. Unrelated crops of
@@ -75,6 +75,8 @@ class Views:
         rivals = [reading for reading in alive if reading not in beaten] or alive or unknown
         for is_preferred in (_is_stated, _is_usual, lambda reading: not reading.strays):
             rivals = [reading for reading in rivals if is_preferred(reading)] or rivals
+        if not alive:
+            rivals = list(filter(_has_more_folders_than_frames, rivals)) or rivals
         if len(rivals) > 1:
             rivals = self._differing_in_tone(rivals) or rivals
         if len(rivals) > 1:
@@ -140,6 +142,12 @@ def _is_usual(reading: Reading) -> bool:
     """Tell whether marks are those of sources. Folders called A and B may as well be scenes."""
     groups = spread(reading.groups, _SCENES)
     return _is_stated(reading) or all(g.roles.are_usual and g.layout != BY_SOURCE for g in groups)
+
+
+def _has_more_folders_than_frames(reading: Reading) -> bool:
+    """Tell many small scenes by their shape: read the other way, they make a few long stacks."""
+    count = len(reading.groups)
+    return all(group.layout == BY_SCENE and len(group.files) < count for group in reading.groups)
 
 
 def _example(reading: Reading, rival: Reading) -> str:

@@ -144,3 +144,16 @@ def test_the_json_of_an_older_run_holds_no_absolute_path_either(brackets, cli):
     document = json.loads(cli("report", "run", "--format=json").stdout)
 
     assert document["scenes"]["cup"]["sources"][0]["file"] == "1.png"
+
+
+def test_other_patterns_in_one_folder_do_not_replace_a_runs_scenes(cli):
+    save_brackets(Path("data"))
+    for file in Path("data").glob("*/*.png"):
+        save(file.with_stem(f"flipped{file.stem}"), load(file)[::-1])
+
+    for stem in ("", "flipped"):
+        patterns = [f"--source=data/*/{stem}{number}.png" for number in (1, 2)]
+        assert cli("run", "--method=mean", *patterns, *SD).exit_code == 0
+
+    first, second = (load(path) for path in Path("runs").glob("*/fused/mean/cup.png"))
+    np.testing.assert_array_equal(first, second[::-1])
