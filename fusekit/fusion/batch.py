@@ -1,36 +1,66 @@
-"""Find the stacks in a folder, for ``fusekit fuse --batch``."""
+"""Fuse many stacks, and keep the results of an earlier command that was stopped."""
 
-from collections import Counter
+import hashlib
+import logging
+from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from fusekit.errors import InputError
-from fusekit.files import natural_order
-from fusekit.fusion.saving import require_no_source
-from fusekit.image.reading import images_in, read_pages
+from fusekit.errors import FusekitError, InputError
+from fusekit.files import sha256_of
+from fusekit.fusion.finding_stacks import BatchStack
+from fusekit.fusion.fuse import Settings
+from fusekit.fusion.loading import Progress
+from fusekit.fusion.saving import fuse_to_file
+from fusekit.image.reading import read_pages
+from fusekit.plugin_host.method_files import FromFile
+from fusekit.plugin_host.private_copies import DISTRIBUTION
 
-
-def stacks_in(folder: Path, results: Path, suffix: str) -> list[tuple[Path, Path]]:
-    """Pair each subfolder of images, and each TIFF file of several pages, with its result."""
-    if not folder.is_dir() or results.is_file():
-        raise InputError(f"A batch goes from a folder to a folder, not from {folder} to {results}.")
-    stacks = {
-        path: path.name
-        for path in folder.iterdir()
-        if path.is_dir() and not path.name.startswith(".") and images_in(path)
-        if path.resolve() != results.resolve()
-    } | {path: path.stem for path in images_in(folder) if _may_be_stack(path)}
-    if not stacks:
-        raise InputError(f"{folder} holds no stacks: no subfolders of images or multi-page TIFFs.")
-    twin, count = Counter(name.casefold() for name in stacks.values()).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"Two stacks in {folder} are named {twin}, and would share one result.")
-    pairs = [(path, results / f"{name}.{suffix}") for path, name in stacks.items()]
-    require_no_source([out for _, out in pairs], list(stacks))
-    return sorted(pairs, key=lambda pair: natural_order(pair[0].name))
+log = logging.getLogger(__name__)
 
 
-def _may_be_stack(path: Path) -> bool:
+def fuse_batch(
+    stacks: Sequence[tuple[BatchStack, Path]],
+    settings: Settings,
+    overwrite: bool,
+    progress: Progress,
+    depth: Any = None,
+) -> None:
+    """List the stacks, and fuse each. One that fails is reported, and the others go on."""
+    for stack, out in stacks:
+        log.info("%s: %s", out.name, stack)
+    failures = []
+    for number, (stack, out) in enumerate(stacks, start=1):
+        log.info("[%d/%d] %s", number, len(stacks), stack.name)
+        try:
+            if stack.problem:
+                raise InputError(stack.problem)
+            stamp = _stamp(stack.files, settings, depth)
+            if not overwrite and _has_stamp(out, stamp):
+                log.info("Keeping %s, which has the same sources and settings.", out)
+            else:
+                fuse_to_file(stack.files, out, settings, overwrite, progress, stamp=stamp)
+        except (FusekitError, OSError) as error:
+            log.error("%s", error)
+            failures.append(stack.name)
+    if failures:
+        raise FusekitError(f"{len(failures)} of {len(stacks)} stacks failed: {', '.join(failures)}")
+
+
+def _stamp(files: Sequence[Path], settings: Settings, depth: Any) -> str:
+    """Digest all that decides a result. It goes into the file, so that no kill can part them."""
+    fuser = settings.fuser
+    named = [
+        value for value in (fuser.options.values() if fuser else ()) if isinstance(value, Path)
+    ]
+    contents = [sha256_of(file) for file in (*files, *named) if file.is_file()]
+    code = fuser.script_and_name[0].key if isinstance(fuser, FromFile) else version(DISTRIBUTION)
+    return hashlib.sha256(repr((contents, settings, depth, code)).encode()).hexdigest()[:16]
+
+
+def _has_stamp(path: Path, stamp: str) -> bool:
     try:
-        return path.suffix.lower() in (".tif", ".tiff") and len(read_pages(path)) > 1
-    except InputError:
-        return True  # Fusing it will report the damage.
+        return read_pages(path)[0].software.endswith(stamp)
+    except InputError:  # It is absent, or not ours.
+        return False

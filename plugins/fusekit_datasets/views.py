@@ -7,12 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fusekit.image.thumbnails import Thumbnail, matches, read_thumbnail, resized
 from fusekit_datasets.readings import BY_SCENE, BY_SOURCE, Group, Reading, spread, unclear
-from fusekit_datasets.thumbnails import Thumbnail, likeness, read_thumbnail, resized
 
-# Each is a shift that is allowed, and the likeness that then shows one view. Unrelated crops of
-# scikit-image's photographs score about 2.3, and none of 2,000 pairs reaches 5.
-_STEADY, _HAND_HELD = (0.04, 5.0), (0.2, 10.0)
 _SCENES, _FRAMES = 8, 8
 # The shares of sampled scenes between which a reading is in doubt. Some infrared pairs are faint.
 _REFUTED, _CONFIRMED = 0.34, 0.6
@@ -34,12 +31,10 @@ class Views:
         frames = self._frames([*group.sources, *(group.files[mark] for mark in others)])
         if len(frames) < 2:
             return None
-        tests = [_STEADY, _HAND_HELD] if hand_held else [_STEADY]
-
-        def match(first: Thumbnail, second: Thumbnail) -> bool:
-            return first is second or any(likeness(first, second, s) >= least for s, least in tests)
-
-        return any(all(match(anchor, frame) for frame in frames) for anchor in frames)
+        return any(
+            all(frame is anchor or matches(anchor, frame, hand_held) for frame in frames)
+            for anchor in frames
+        )
 
     def has_average(self, group: Group) -> bool:
         """Tell whether a picture marked "mean" is that method's result, not a middle exposure."""

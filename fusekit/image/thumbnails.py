@@ -15,6 +15,10 @@ from fusekit.image.reading import read_pages
 
 _SIDE = 256  # Large enough to show blur.
 _FINE_SIDE, _COARSE_SIDE = 96, 40
+_LAYOUT_SIDE, _SAME_LAYOUT = 16, 0.9
+# Each is a shift that is allowed, and the likeness that then shows one view. Unrelated crops of
+# scikit-image's photographs score about 2.3, and none of 2,000 pairs reaches 5.
+_STEADY, _HAND_HELD = (0.04, 5.0), (0.2, 10.0)
 _LEAST_SIDE = 24
 _MOST_PIXELS = 50e6
 _MOST_JPEG_PIXELS = 200e6  # These decode at an eighth of their size.
@@ -26,7 +30,7 @@ class Thumbnail:
     """Gray levels in 0..1, any exposure time, and whether the file has further pages."""
 
     gray: NDArray[np.float32]
-    seconds: object = None
+    seconds: float | None = None
     is_whole_stack: bool = False
 
     @cached_property
@@ -38,6 +42,14 @@ class Thumbnail:
     def shapes(self) -> NDArray[Any]:
         """Return coarse edges with their bright side, which outlast blur and noise."""
         return _spectrum(self._slopes(_COARSE_SIDE))
+
+    @cached_property
+    def layout(self) -> NDArray[np.floating]:
+        """Return where the picture is light and dark, as a unit vector that no exposure changes."""
+        cells = resized(self.gray, _LAYOUT_SIDE, _LAYOUT_SIDE).ravel()
+        ordered = np.sort(cells)
+        ranks = np.searchsorted(ordered, cells) + np.searchsorted(ordered, cells, "right")
+        return (ranks - ranks.mean()) / (np.linalg.norm(ranks - ranks.mean()) + 1e-12)
 
     def _slopes(self, side: int) -> NDArray[Any]:
         small = resized(np.sqrt(self.gray), side, side)
@@ -53,6 +65,16 @@ def likeness(first: Thumbnail, second: Thumbnail, slack: float) -> float:
     if first.is_whole_stack or second.is_whole_stack:
         return 0.0
     return max(_peak(first.edges, second.edges, slack), _peak(first.shapes, second.shapes, slack))
+
+
+def matches(first: Thumbnail, second: Thumbnail, hand_held: bool) -> bool:
+    tests = [_STEADY, _HAND_HELD] if hand_held else [_STEADY]
+    return any(likeness(first, second, slack) >= least for slack, least in tests)
+
+
+def shows_one_view(first: Thumbnail, second: Thumbnail) -> bool:
+    """Allow a hand-held camera, and blur so deep that only light and dark remain."""
+    return bool(first.layout @ second.layout > _SAME_LAYOUT) or matches(first, second, True)
 
 
 def _spectrum(field: NDArray[Any]) -> NDArray[Any]:
@@ -89,7 +111,7 @@ def read_thumbnail(path: Path) -> Thumbnail | None:
     gray = resized(np.nan_to_num(gray).clip(0, 1), min(height, _SIDE), min(width, _SIDE))
     if np.ptp(gray) < 1e-6 or np.mean((gray < 1e-4) | (gray > 0.995)) > _BLANK:
         return None
-    return Thumbnail(gray, page.tags.get("ExposureTime"), is_whole_stack=bool(others))
+    return Thumbnail(gray, page.shot.seconds, is_whole_stack=bool(others))
 
 
 def _starts_as_jpeg(path: Path) -> bool:
