@@ -15,7 +15,7 @@ from fusekit.fusion.saving import require_no_source
 from fusekit.image.io.pages import Page, Shot
 from fusekit.image.io.signature import is_signature
 from fusekit.image.reading import images_in, is_image_name, read_pages
-from fusekit.image.thumbnails import Thumbnail, read_thumbnail, shows_one_view
+from fusekit.image.views import Thumbnail, read_thumbnail, shows_one_view
 from fusekit.spans import spans
 
 log = logging.getLogger(__name__)

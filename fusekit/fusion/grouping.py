@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from fusekit.image.io.pages import Shot
-from fusekit.image.thumbnails import Thumbnail, shows_one_view
+from fusekit.image.views import Thumbnail, shows_one_view
 
 _REACH = 4  # Frames apart that are compared. A bracket's extremes may share nothing.
 _PAUSE_SECONDS = 60

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fusekit.image.thumbnails import Thumbnail, matches, read_thumbnail, resized
+from fusekit.image.views import Thumbnail, matches, read_thumbnail, resized
 from fusekit_datasets.readings import BY_SCENE, BY_SOURCE, Group, Reading, spread, unclear
 
 _SCENES, _FRAMES = 8, 8
