@@ -12,10 +12,11 @@ import click
 
 from fusekit.cli.shared_options import white_option
 from fusekit.errors import FusekitError
+from fusekit.fusion.batch import stacks_in
 from fusekit.fusion.corrections.registration import Motion
 from fusekit.fusion.fuse import Settings
 from fusekit.fusion.loading import Progress
-from fusekit.fusion.saving import fuse_to_file, stacks_in
+from fusekit.fusion.saving import fuse_to_file
 from fusekit.plugin_host.methods import make_fuser
 from fusekit.throttle import Throttle
 from fusekit.typing import Device

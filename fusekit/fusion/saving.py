@@ -1,14 +1,12 @@
 """From a stack's files to a finished file, with nothing lost on the way."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from fusekit.errors import InputError
-from fusekit.files import natural_order
 from fusekit.fusion.fuse import Settings, fuse_stack
 from fusekit.fusion.loading import Progress
 from fusekit.image.io.focus_maps import map_to_picture
@@ -16,7 +14,6 @@ from fusekit.image.io.headers import Headers
 from fusekit.image.io.levels import FULL_WHITE, rescale
 from fusekit.image.io.signature import signature
 from fusekit.image.io.writing import stored_dtype, write_image
-from fusekit.image.reading import images_in, read_pages
 
 log = logging.getLogger(__name__)
 
@@ -51,37 +48,10 @@ def fuse_to_file(
         write_image(map_out, map_to_picture(result.focus_map, len(headers)), tags=signed)
 
 
-def stacks_in(folder: Path, results: Path, suffix: str) -> list[tuple[Path, Path]]:
-    """Pair each subfolder of images, and each TIFF file of several pages, with its result."""
-    if not folder.is_dir() or results.is_file():
-        raise InputError(f"A batch goes from a folder to a folder, not from {folder} to {results}.")
-    stacks = {
-        path: path.name
-        for path in folder.iterdir()
-        if path.is_dir() and not path.name.startswith(".") and images_in(path)
-        if path.resolve() != results.resolve()
-    } | {path: path.stem for path in images_in(folder) if _may_be_stack(path)}
-    if not stacks:
-        raise InputError(f"{folder} holds no stacks: no subfolders of images or multi-page TIFFs.")
-    twin, count = Counter(name.casefold() for name in stacks.values()).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"Two stacks in {folder} are named {twin}, and would share one result.")
-    pairs = [(path, results / f"{name}.{suffix}") for path, name in stacks.items()]
-    _require_no_source([out for _, out in pairs], list(stacks))
-    return sorted(pairs, key=lambda pair: natural_order(pair[0].name))
-
-
-def _may_be_stack(path: Path) -> bool:
-    try:
-        return path.suffix.lower() in (".tif", ".tiff") and len(read_pages(path)) > 1
-    except InputError:
-        return True  # Fusing it will report the damage.
-
-
 def _require_safe_outputs(outputs: Sequence[Path], frames: Sequence[Path], overwrite: bool) -> None:
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("The image and the focus map need a file each.")
-    _require_no_source(outputs, frames)
+    require_no_source(outputs, frames)
     for path in outputs:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a file for the result.")
@@ -90,7 +60,7 @@ def _require_safe_outputs(outputs: Sequence[Path], frames: Sequence[Path], overw
             raise InputError(f"{path} exists. Pass --overwrite to replace it.")
 
 
-def _require_no_source(outputs: Sequence[Path], sources: Sequence[Path]) -> None:
+def require_no_source(outputs: Sequence[Path], sources: Sequence[Path]) -> None:
     existing = {_identity(path): path for path in outputs if path.exists()}
     for source in sources if existing else ():
         if path := existing.get(_identity(source)):

@@ -1,7 +1,9 @@
 """One image of a file: what its header says, and a way to decode it later."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,6 +20,16 @@ class Raster(NamedTuple):
 
     pixels: Image
     alpha: Image | None = None
+
+
+class Shot(NamedTuple):
+    """When and how the camera took a frame, as far as its EXIF says."""
+
+    time: datetime | None = None
+    seconds: float | None = None
+    f_number: float | None = None
+    iso: float | None = None
+    bias: float | None = None  # The exposure compensation, in stops.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,3 +58,12 @@ class Page:
     software: str = ""
     may_be_shallow: bool = False
     white: int | None = None
+
+    @property
+    def shot(self) -> Shot:
+        values = {name.removeprefix("Exif:"): value for name, (_, value) in self.tags.items()}
+        time = None
+        with suppress(ValueError):
+            time = datetime.strptime(values.get("DateTimeOriginal", ""), "%Y:%m:%d %H:%M:%S")
+        names = "ExposureTime", "FNumber", "PhotographicSensitivity", "ExposureBiasValue"
+        return Shot(time, *map(values.get, names))
