@@ -1,10 +1,13 @@
 """Write files so that nothing is lost, and name them after users' text."""
 
 import hashlib
+import os
 import re
 import secrets
+import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 DRAFT = ".draft-"
@@ -16,14 +19,28 @@ _LONGEST_NAME = 160  # Bytes. File systems allow 255, and a suffix may follow.
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write, which replaces `path` only if the block ends well."""
+    """Yield a hidden path to write, which replaces `path` only if the block ends well.
+
+    A file that is replaced hands on its permissions, and its draft is private until then.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{DRAFT}{secrets.token_hex(6)}{path.suffix}")
     try:
+        if path.is_file():
+            draft.touch(mode=0o600)
         yield draft
+        with suppress(OSError):  # There is no old file, or the file system has no permissions.
+            _copy_access(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    status = old.stat()
+    if sys.platform != "win32" and status.st_gid != new.stat().st_gid:
+        os.chown(new, -1, status.st_gid)  # First, so that no other group is ever let in.
+    new.chmod(stat.S_IMODE(status.st_mode))
 
 
 def safe_name(text: str) -> str:

@@ -1,21 +1,41 @@
 """Find image files, and read them upright and at their own depth."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from fusekit.errors import InputError
 from fusekit.files import natural_order
-from fusekit.image.arrays import Image, size_text, without_channel_axis
-from fusekit.image.io.cameras import RAW_SUFFIXES, heic_page, is_heic, is_raw, raw_page
-from fusekit.image.io.decoding import ordinary_pages
+from fusekit.image.arrays import Image, as_image, size_text
+from fusekit.image.io.cameras import RAW_SUFFIXES, heic_pages, is_raw, raw_page
+from fusekit.image.io.decoding import naming_damage
+from fusekit.image.io.jpeg import jpeg_pages
+from fusekit.image.io.other_formats import openimageio_pages, pillow_pages
 from fusekit.image.io.pages import Page
+from fusekit.image.io.png import png_pages
+from fusekit.image.io.tiff import tiff_pages
 
 MAX_MEGAPIXELS = 500
 IMAGE_SUFFIXES = RAW_SUFFIXES.union(
     {".bmp", ".exr", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl"},
     {".pfm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"},
 )
+# By how a file starts. OpenImageIO gets any other.
+_READERS = {
+    rb"\xff\xd8\xff": jpeg_pages,
+    rb"\x89PNG": png_pages,
+    rb"II[*+]\0|MM\0[*+]": tiff_pages,
+    rb"BM|GIF8|RIFF....WEBP": pillow_pages,
+    rb"....ftyp(hei|hev|mif|msf)": heic_pages,
+}
+_UNREAD = {
+    rb"....ftyp(.{4})*?avi[fs]": "an AVIF image. Save it as TIFF or PNG",
+    rb"....ftypcrx": "a Canon RAW file. End its name in .cr3",
+    rb"....(ftyp(?!hei|hev|mif|msf)|moov|mdat|wide)|RIFF....AVI|\x1aE\xdf\xa3": (
+        "a video. Export its frames as images"
+    ),
+}
 
 
 def is_image_name(path: Path) -> bool:
@@ -36,7 +56,7 @@ def read_image(path: str | os.PathLike[str]) -> Image:
     >>> read_image("black.png").shape
     (4, 6, 3)
     """
-    return without_channel_axis(only_page(Path(path)).decode().pixels)
+    return as_image(only_page(Path(path)).decode().pixels, str(path))
 
 
 def only_page(path: Path) -> Page:
@@ -61,4 +81,11 @@ def read_pages(path: Path, stack: Sequence[Path] = ()) -> list[Page]:
         raise InputError(f"{path} is empty.")
     if is_raw(path):
         return [raw_page(path, balanced_as=next(filter(is_raw, stack), path))]
-    return [heic_page(path)] if is_heic(path) else ordinary_pages(path)
+    with path.open("rb") as file:
+        start = file.read(32)
+    for pattern, kind in _UNREAD.items():
+        if re.match(pattern, start, re.DOTALL):
+            raise InputError(f"{path} is {kind}.")
+    readers = (read for pattern, read in _READERS.items() if re.match(pattern, start, re.DOTALL))
+    with naming_damage(path):
+        return next(readers, openimageio_pages)(path)

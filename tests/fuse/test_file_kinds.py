@@ -123,9 +123,8 @@ def test_a_cut_file_of_any_format_is_refused(bracket, save_stack, refusal, suffi
 @pytest.mark.parametrize(
     ("samples", "options", "cause"),
     [
-        (np.zeros((3, 2, 8, 8), np.uint8), {"imagej": True}, "hyperstack with the axes ZCYX"),
         (np.zeros((2, 8, 8), np.int16), {}, "int16 samples"),
-        (np.full((2, 8, 8), 900, np.float32), {}, "floats from 900 to 900"),
+        (np.full((2, 8, 8), np.nan, np.float32), {}, "NaN"),
     ],
 )
 def test_an_ambiguous_tiff_is_refused_with_its_cause(tmp_path, refusal, samples, options, cause):
@@ -150,17 +149,15 @@ def test_frames_with_different_profiles_are_brought_to_one(inputs, tmp_path, dty
     assert np.abs(sources.images[1] / unit - plain).mean() < 0.5
 
 
-@pytest.mark.parametrize(("suffix", "iso_tag"), [("jpg", 0x8827), ("png", 0x8827), ("tif", 0x8833)])
-def test_sensitivity_flash_and_position_carry_over(
-    bracket, save_stack, fused_file, suffix, iso_tag
-):
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+def test_sensitivity_flash_and_position_carry_over(bracket, save_stack, fused_file, suffix):
     exif = Image.Exif()
     exif[0x8769], exif[0x8825] = {0x8827: 400, 0x9209: 16}, {1: "N", 2: (52.0, 12.0, 3.5)}
 
     with Image.open(fused_file(save_stack(bracket, "jpg", exif=exif), suffix=suffix)) as result:
         shot, position = (result.getexif().get_ifd(tag) for tag in (0x8769, 0x8825))
 
-    assert (shot[iso_tag], shot[0x9209]) == (400, 16)
+    assert (shot[0x8827], shot[0x9209]) == (400, 16)
     assert (position[1], position[2]) == ("N", (52, 12, 3.5))
 
 

@@ -43,6 +43,12 @@ def distance(first, second):
         ("wrong-ext", "clean-jpeg", 0, "uint8"),
         ("non-ascii-names", "clean-jpeg", 0, "uint8"),
         ("stray-files", "clean-jpeg", 0, "uint8"),
+        ("ultra-hdr-jpeg", "clean-jpeg", 0.5, "uint8"),
+        ("sos-warning-jpeg", "clean-jpeg", 0, "uint8"),
+        ("bmp-32", "clean", 0, "uint8"),
+        ("zstd-tiff", "clean", 0, "uint8"),
+        ("float-overshoot", "clean-gray", 2, "float32"),
+        ("flipped-orientation", "clean-jpeg", 0, "uint8"),
     ],
 )
 def test_a_case_fuses_as_its_clean_twin(fused, inputs, method, case, reference, tolerance, dtype):
@@ -155,6 +161,7 @@ def test_unpadded_numbers_are_in_order(fused, inputs, tmp_path):
         ("off-by-one", ["frame2.jpg", "127x96", "128x96"]),
         ("truncated-jpeg", ["frame2.jpg", "truncated or damaged"]),
         ("empty-file", ["frame2.jpg", "empty"]),
+        ("imagej-channels", ["stack.tif", "nothing to fuse"]),
     ],
 )
 def test_a_bad_frame_is_named(refusal, inputs, case, words):

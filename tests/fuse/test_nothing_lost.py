@@ -51,8 +51,40 @@ def test_an_earlier_result_is_not_a_frame(cli, fused, folder, suffix, by_wildcar
     sources = sorted(folder.iterdir()) if by_wildcard else [folder]
 
     np.testing.assert_array_equal(fused(*sources), expected)
-    assert "earlier result" in cli("fuse", *sources, "-o", out, "--overwrite").stderr
+    assert "earlier result" in cli("fuse", folder, "-o", out, "--overwrite").stderr
     assert np.abs(read_image(out) - expected.astype(int)).mean() < 3
+
+
+def test_a_result_that_is_named_as_a_source_is_never_replaced(cli, folder):
+    frames, out = sorted(folder.iterdir()), folder / "result.png"
+    cli("fuse", *frames, "-o", out)
+    before = contents(folder)
+
+    result = cli("fuse", out, *frames[:2], "-o", out, "--overwrite")
+
+    assert "one of the sources" in result.stderr
+    assert contents(folder) == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_a_replaced_file_keeps_its_permissions(cli, folder, tmp_path, monkeypatch, mode):
+    (out := tmp_path / "out.tif").write_text("private")
+    out.chmod(mode)
+    drafts = []
+    monkeypatch.setattr(os, "fsync", lambda file: drafts.append(os.fstat(file).st_mode & 0o777))
+
+    assert cli("fuse", folder, "-o", out, "--overwrite").exit_code == 0
+    assert (drafts, out.stat().st_mode & 0o777) == ([0o600], mode)
+
+
+def test_a_result_too_wide_for_jpeg_is_refused_before_the_work(cli, save_stack, tmp_path):
+    wide = save_stack([np.zeros((2, 65501), np.uint8)] * 2)
+
+    said = cli("fuse", wide, "-o", tmp_path / "out.jpg").stderr
+
+    assert "at most 65500 pixels" in said
+    assert "Fusing" not in said
 
 
 def test_results_can_be_fused_again_by_name(fused, fused_file, refusal, inputs, tmp_path):

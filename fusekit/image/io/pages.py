@@ -3,7 +3,10 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
+from math import isfinite
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,7 +15,7 @@ import numpy as np
 from fusekit.image.arrays import Image
 
 Tags: TypeAlias = Mapping[str, tuple[str, Any]]
-"""Metadata: a type and a value under each name, all as OpenImageIO has them."""
+"""Metadata: a TIFF type and a value under each EXIF name, as in ``"Make": ("string", "Leica")``."""
 
 
 class Raster(NamedTuple):
@@ -32,6 +35,13 @@ class Shot(NamedTuple):
     bias: float | None = None  # The exposure compensation, in stops.
 
 
+class Calibration(NamedTuple):
+    """What an ImageJ or OME file says of its stack, in the terms that tifffile writes."""
+
+    is_ome: bool
+    metadata: Mapping[str, Any]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Page:
     """An image that is not decoded yet.
@@ -40,12 +50,24 @@ class Page:
     ----------
     shape
         H×W×C once upright, without alpha.
+    decode
+        Floats come as the file has them, which may be outside 0..1.
+    profile
+        The embedded ICC profile, or one made for the colour space that the file names.
+    is_linear
+        Whether the file names linear light as its colour space.
     tags
         What the camera recorded.
+    orientation
+        The EXIF orientation that `shape` and `decode` have applied.
     may_be_shallow
         Whether the samples might fill only the low bits of 16.
     white
         The highest level that they could have, if a tag says so.
+    plane
+        The time point and the channel, in a microscope's file.
+    is_z_slice
+        Whether the file says that its pages go through focus.
     """
 
     label: str
@@ -54,16 +76,35 @@ class Page:
     decode: Callable[[], Raster]
     path: Path | None = None
     profile: bytes | None = None
+    is_linear: bool = False
     tags: Tags = field(default_factory=dict)
+    orientation: int = 1
     software: str = ""
     may_be_shallow: bool = False
     white: int | None = None
+    plane: tuple[int, int] = (0, 0)
+    is_z_slice: bool = False
+    calibration: Calibration | None = None
 
     @property
     def shot(self) -> Shot:
-        values = {name.removeprefix("Exif:"): value for name, (_, value) in self.tags.items()}
+        stamp = str(value_of(self.tags, "DateTimeOriginal"))
         time = None
         with suppress(ValueError):
-            time = datetime.strptime(values.get("DateTimeOriginal", ""), "%Y:%m:%d %H:%M:%S")
-        names = "ExposureTime", "FNumber", "PhotographicSensitivity", "ExposureBiasValue"
-        return Shot(time, *map(values.get, names))
+            time = datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S")
+            time += timedelta(seconds=float(f"0.{value_of(self.tags, 'SubsecTimeOriginal', '')}"))
+        number = partial(number_of, self.tags)
+        iso = number("ISOSpeedRatings") or number("ISOSpeed")
+        seconds, f_number, bias = map(number, ("ExposureTime", "FNumber", "ExposureBiasValue"))
+        return Shot(time, seconds, f_number, iso, bias)
+
+
+def value_of(tags: Tags, name: str, default: Any = None) -> Any:
+    return tags[name][1] if name in tags else default
+
+
+def number_of(tags: Tags, name: str) -> float | None:
+    """Return a tag's first value, unless it is text or 0/0, which stands for unknown."""
+    value = value_of(tags, name)
+    first = value[0] if isinstance(value, tuple) else value
+    return float(first) if isinstance(first, Real) and isfinite(first) else None

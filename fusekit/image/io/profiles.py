@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from io import BytesIO
 
 import numpy as np
 
 from fusekit.errors import InputError
-from fusekit.image.arrays import Image, convert
+from fusekit.image.arrays import Image
 from fusekit.image.io.pages import Page
+from fusekit.image.io.spaces import SRGB, profile_of
 
 
 def common_profile(pages: Sequence[Page]) -> bytes | None:
@@ -19,36 +19,29 @@ def common_profile(pages: Sequence[Page]) -> bytes | None:
     return Counter(profiles).most_common(1)[0][0]
 
 
-def to_profile(pixels: Image, page: Page, target: bytes | None, channels: int) -> Image:
-    """Give a page's H×W×C pixels another profile and number of channels. None stands for sRGB."""
-    widened = pixels if pixels.shape[2] == channels else pixels.repeat(channels, axis=2)
-    if page.profile == target or (channels == 1 and None in (page.profile, target)):
-        return widened
-    coarse = convert(pixels if page.profile else widened, np.uint8)
-    converted = _transform(coarse, page, target, channels)
-    if pixels.dtype == np.uint8:
-        return converted
-    # Pillow's colour engine takes 8 bits, so the lower ones are carried around it.
-    fine = convert(converted, np.float32)
-    fine += convert(pixels, np.float32) - convert(coarse, np.float32)
-    return convert(fine.clip(0, 1, out=fine), pixels.dtype)
+def to_profile(
+    pixels: Image, source: bytes | None, target: bytes | None, channels: int, label: str
+) -> Image:
+    """Give H×W×C pixels another profile and number of channels. None stands for sRGB."""
+    if source == target:
+        return pixels if pixels.shape[2] == channels else pixels.repeat(channels, axis=2)
+    import imagecodecs
 
-
-def _transform(pixels: Image, page: Page, target: bytes | None, channels: int) -> Image:
-    from PIL import Image as Pillow
-    from PIL import ImageCms
-
-    ours, theirs = (
-        BytesIO(profile) if profile else ImageCms.createProfile("sRGB")
-        for profile in (page.profile, target)
-    )
-    canvas = Pillow.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-    intent, mode = ImageCms.Intent.RELATIVE_COLORIMETRIC, "L" if channels == 1 else "RGB"
+    is_gray = pixels.shape[2] == 1
+    # Little CMS's short cuts are exact to about 8 bits, and worse in the shadows of linear light.
+    flags = 0 if pixels.dtype == np.uint8 else imagecodecs.CMS.FLAGS.NOOPTIMIZE
     try:
-        return np.atleast_3d(
-            np.array(ImageCms.profileToProfile(canvas, ours, theirs, intent, mode))
+        converted = imagecodecs.cms_transform(
+            np.ascontiguousarray(pixels[..., 0] if is_gray else pixels),
+            source or profile_of(SRGB, pixels.shape[2]),
+            target or profile_of(SRGB, channels),
+            colorspace="gray" if is_gray else "rgb",
+            outcolorspace="gray" if channels == 1 else "rgb",
+            intent=imagecodecs.CMS.INTENT.RELATIVE_COLORIMETRIC,
+            flags=flags,
         )
-    except ImageCms.PyCMSError as error:
+    except imagecodecs.CmsError as error:
         raise InputError(
-            f"{page.label} cannot be converted to the other frames' ICC profile: {error}"
+            f"{label} cannot be converted to the other frames' ICC profile: {error}"
         ) from error
+    return np.atleast_3d(converted.clip(0, 1) if converted.dtype.kind == "f" else converted)

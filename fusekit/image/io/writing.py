@@ -1,29 +1,47 @@
 """Write image files atomically, as deep as their format allows."""
 
 import os
-from io import BytesIO
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from fusekit.errors import FusekitError, InputError
 from fusekit.files import atomic_path
-from fusekit.image.arrays import Image, convert, without_channel_axis
-from fusekit.image.io.decoding import unicode_name
-from fusekit.image.io.pages import Tags
+from fusekit.image.arrays import Image, convert
+from fusekit.image.io.jpeg import LONGEST_SIDE, write_jpeg
+from fusekit.image.io.microscopy import write_hyperstack
+from fusekit.image.io.pages import Calibration, Tags
+from fusekit.image.io.png import write_png
+from fusekit.image.io.tags import carried
+from fusekit.image.io.tiff import write_tiff
 
 _FORMATS = {".png": "png", ".tif": "tiff", ".tiff": "tiff", ".jpg": "jpeg", ".jpeg": "jpeg"}
 _DEEPEST = {"png": np.uint16, "tiff": np.float32, "jpeg": np.uint8}
-# Compressing a TIFF takes longer than fusing it, and PNG is there for those who want a small file.
-_COMPRESSION = {"png": "pngfast", "tiff": "none"}
-_PROBE_BYTES = 1 << 16
+_WRITERS = {"png": write_png, "tiff": write_tiff, "jpeg": write_jpeg}
+
+
+def format_of(path: Path) -> str:
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"Cannot write {path}: its name must end in {', '.join(_FORMATS)}.")
+    return _FORMATS[path.suffix.lower()]
 
 
 def stored_dtype(path: Path, dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return the sample type that an image of `dtype` has once written to `path`."""
-    deepest = np.dtype(_DEEPEST[_format_of(path)])
+    deepest = np.dtype(_DEEPEST[format_of(path)])
     return dtype if dtype.itemsize <= deepest.itemsize else deepest
+
+
+def require_writable(path: Path, shape: tuple[int, ...]) -> None:
+    """Refuse a format that is unknown, or too small for an image of this shape."""
+    if format_of(path) == "jpeg" and max(shape[:2]) > LONGEST_SIDE:
+        raise InputError(
+            f"Cannot write {path}: the picture is {shape[1]}x{shape[0]}, and a JPEG has at most "
+            f"{LONGEST_SIDE} pixels a side. Write a TIFF or PNG file."
+        )
 
 
 def write_image(
@@ -35,73 +53,28 @@ def write_image(
     alpha: Image | None = None,
 ) -> None:
     """Write an image with its ICC profile and tags, and its opacity unless it is a JPEG."""
-    kind, pixels = _format_of(path), np.atleast_3d(convert(image, stored_dtype(path, image.dtype)))
+    require_writable(path, image.shape)
+    kind, pixels = format_of(path), np.atleast_3d(convert(image, stored_dtype(path, image.dtype)))
+    if alpha is not None and kind != "jpeg":
+        pixels = np.dstack([pixels, convert(alpha, pixels.dtype)])
+    with _draft_of(path) as file:
+        _WRITERS[kind](file, np.ascontiguousarray(pixels), profile, carried(tags or {}))
+
+
+def write_planes(
+    path: Path, planes: Image, calibration: Calibration, profile: bytes | None, tags: Tags
+) -> None:
+    """Write T×C×H×W×S samples as a microscope's TIFF file."""
+    with _draft_of(path) as file:
+        write_hyperstack(file, planes, calibration, profile, tags)
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with atomic_path(path) as draft:
-            if kind == "jpeg":
-                _write_jpeg(draft, pixels, profile, tags or {})
-            else:
-                rasters = (
-                    pixels if alpha is None else np.dstack([pixels, convert(alpha, pixels.dtype)])
-                )
-                _write_lossless(draft, kind, rasters, profile, tags or {})
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
+        with atomic_path(path) as draft, draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
     except OSError as error:
         raise FusekitError(f"Cannot write {path}: {error.strerror or error}") from error
-
-
-def _format_of(path: Path) -> str:
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"Cannot write {path}: its name must end in {', '.join(_FORMATS)}.")
-    return _FORMATS[path.suffix.lower()]
-
-
-def _write_lossless(
-    path: Path, kind: str, pixels: Image, profile: bytes | None, tags: Tags
-) -> None:
-    import OpenImageIO
-
-    height, width, channels = pixels.shape
-    sample_type = "float" if pixels.dtype.kind == "f" else pixels.dtype.name
-    spec = OpenImageIO.ImageSpec(width, height, channels, sample_type)
-    if channels in (2, 4):
-        spec.alpha_channel = channels - 1
-        spec["oiio:UnassociatedAlpha"] = 1
-    spec["compression"] = _COMPRESSION[kind]
-    spec["png:filter"] = 16  # Predict from the left: as small as the adaptive search, and faster.
-    for name, (tag_type, value) in tags.items():
-        spec.attribute(name, tag_type, value)
-    if kind == "tiff" and (iso := tags.get("Exif:PhotographicSensitivity")):
-        spec.attribute("Exif:ISOSpeed", *iso)  # The usual tag does not reach a TIFF.
-    if profile:
-        spec.attribute("ICCProfile", f"uint8[{len(profile)}]", np.frombuffer(profile, np.uint8))
-    file = OpenImageIO.ImageOutput.create(kind)
-    is_written = file.open(unicode_name(path), spec) and file.write_image(
-        np.ascontiguousarray(pixels)
-    )
-    is_written, problem = file.close() and is_written, file.geterror()
-    _require_room_left(path)
-    if not is_written:
-        raise OSError(problem)
-
-
-def _require_room_left(path: Path) -> None:
-    """Try to lengthen a file. OpenImageIO reports success for one that a full disk cut short."""
-    with path.open("ab") as file:
-        end = file.tell()
-        file.write(os.urandom(_PROBE_BYTES))
-        file.truncate(end)
-
-
-def _write_jpeg(path: Path, pixels: Image, profile: bytes | None, tags: Tags) -> None:
-    """Go through Pillow, because OpenImageIO's JPEG writer ends the process on a full disk."""
-    from PIL import Image as Pillow
-
-    _write_lossless(path, "png", pixels[:1, :1], None, tags)  # To have the tags encoded as EXIF.
-    with Pillow.open(path) as carrier:
-        exif = carrier.getexif()
-    canvas = Pillow.fromarray(without_channel_axis(pixels))
-    encoded = BytesIO()  # Pillow would not notice a short write.
-    canvas.save(encoded, "JPEG", quality=95, subsampling=0, exif=exif, icc_profile=profile)
-    path.write_bytes(encoded.getbuffer())
