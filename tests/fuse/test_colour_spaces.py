@@ -67,10 +67,12 @@ def test_adobe_rgb_is_known_from_exif(fused, fused_file, inputs, suffix):
 
 
 def save_png(path, levels, chunks):
-    info = PngImagePlugin.PngInfo()
-    for name, body in chunks.items():
-        info.add(name, body)
-    Image.fromarray(np.rint(levels * 255).astype(np.uint8)).save(path, pnginfo=info)
+    plain = imagecodecs.png_encode(np.rint(levels * 255).astype(np.uint8))
+    with path.open("wb") as file:
+        file.write(plain[:33])  # The signature and IHDR.
+        for name, body in chunks.items():
+            PngImagePlugin.putchunk(file, name, body)
+        file.write(plain[33:])
 
 
 def fixed_point(*values):

@@ -3,6 +3,7 @@
 import shutil
 import sys
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -10,7 +11,7 @@ from PIL import Image, ImageCms, ImageOps
 
 import fusekit
 from fusekit.fusion.loading import load_sources
-from fusekit.image.reading import read_image
+from fusekit.image.reading import only_page, read_image
 
 RAW = "letmaik/rawpy/326494be83cb721d641579c1c68e6a2a0ba04e14/test"
 HEIC = "bigcat88/pillow_heif/657f27d7955bbd730701e2e966e7e8751e119eb9/tests/images/heif_other"
@@ -33,6 +34,7 @@ def test_every_orientation_is_applied(bracket, tmp_path, suffix, orientation):
     [
         {"tile": (32, 32)},
         {"bigtiff": True},
+        {"compression": "lzma"},
         {"byteorder": ">"},
         {"planarconfig": "separate"},
         {"compression": "zlib", "predictor": True, "rowsperstrip": 7},
@@ -167,6 +169,8 @@ def test_sensitivity_flash_and_position_carry_over(bracket, save_stack, fused_fi
         ("CMYK", "a.tif", {}),
         ("P", "a.gif", {}),
         ("1", "a.tif", {}),
+        ("CMYK", "a.jpg", {}),
+        ("P", "a.bmp", {}),
         ("LA", "a.png", {}),
         ("RGBA", "a.webp", {"lossless": True}),
         ("RGB", "a.jpg", {"progressive": True}),
@@ -179,6 +183,20 @@ def test_other_modes_are_read_as_pillow_reads_them(bracket, tmp_path, mode, name
     expected = Image.open(tmp_path / name).convert("L" if mode in ("1", "LA") else "RGB")
 
     assert np.abs(read_image(tmp_path / name) - np.array(expected, int)).mean() < 0.5
+
+
+def test_a_ycbcr_tiff_gives_its_colours(bracket, tmp_path):
+    Image.fromarray(bracket[1]).convert("YCbCr").save(tmp_path / "a.tif")
+
+    assert np.abs(read_image(tmp_path / "a.tif") - bracket[1].astype(int)).mean() < 2
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_gray_jpeg_xl_is_read(bracket, tmp_path, channels):
+    samples = np.dstack([bracket[1][..., 1], np.full((96, 128), 200, np.uint8)])[..., :channels]
+    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(samples.copy(), lossless=True))
+
+    np.testing.assert_array_equal(read_image(tmp_path / "a.jxl"), samples[..., 0])
 
 
 def test_lab_colour_is_refused(tmp_path, refusal):
@@ -237,6 +255,7 @@ def test_a_real_raw_file_is_developed(mirror, tmp_path, fused):
     result = fused(source, shutil.copy(source, tmp_path))
 
     assert (result.shape, result.dtype) == ((512, 768, 3), np.uint16)
+    assert only_page(source).shot.f_number == 6.2  # As ExifTool reads it.
 
 
 def test_a_real_heic_file_is_upright_with_its_profile_and_camera(mirror, fused_file):

@@ -54,6 +54,16 @@ def test_iptc_survives_each_format(fused_file, bracket, save_stack, suffix):
     assert IptcImagePlugin.getiptcinfo(result) == {(2, 25): b"coffee"}
 
 
+def test_a_unicode_comment_follows_the_byte_order(fused_file, bracket, save_stack):
+    exif = Image.Exif()
+    exif.endian, exif[EXIF] = ">", {0x9286: b"UNICODE\0" + "写真".encode("utf-16-be")}
+
+    result = Image.open(fused_file(save_stack(bracket, "jpg", exif=exif), suffix="jpg")).getexif()
+
+    assert result.endian == "<"
+    assert result.get_ifd(EXIF)[0x9286][8:].decode("utf-16-le") == "写真"
+
+
 def test_xmp_keeps_nothing_that_is_false_of_the_result(fused_file, bracket, save_stack):
     xmp = (
         b'<rdf:Description tiff:Orientation="6" hdrgm:Version="1.0" xmp:Rating="4">'

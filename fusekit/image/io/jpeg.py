@@ -17,7 +17,6 @@ from fusekit.image.io.tags import (
     XMP,
     dpi_of,
     encode_tags,
-    ignoring_bad_tags,
     packets,
     parse_exif,
     resolution_tags,
@@ -43,11 +42,15 @@ def jpeg_pages(path: Path) -> list[Page]:
     """Read the main image. A gain map, preview or video that follows it is not the picture."""
     from PIL.JpegImagePlugin import JpegImageFile
 
-    with path.open("rb") as file, ignoring_bad_tags():
-        header, scan_start = JpegImageFile(file), file.tell()
+    class Header(JpegImageFile):
+        def _read_dpi_from_exif(self) -> None:
+            """Leave this to `parse_exif`, for which a damaged tag is not a damaged file."""
+
+    with path.open("rb") as file:
+        header, scan_start = Header(file), file.tell()
     info = header.info
     tags = {
-        **resolution_tags(info.get("dpi") if info.get("jfif_unit") else None),
+        **resolution_tags(info.get("dpi")),
         **parse_exif(info.get("exif")),
         **packets(info.get("xmp"), info.get("photoshop", {}).get(_IPTC_RESOURCE)),
     }

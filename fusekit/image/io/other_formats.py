@@ -14,7 +14,7 @@ from fusekit.errors import InputError
 from fusekit.image.arrays import Image
 from fusekit.image.io.decoding import Alpha, file_page
 from fusekit.image.io.pages import Page, Tags
-from fusekit.image.io.spaces import SRGB, coded_space
+from fusekit.image.io.spaces import SRGB, coded_space, require_sdr
 from fusekit.image.io.tags import packets, parse_exif, resolution_tags
 
 _FLOATS = {"half": "float16", "float": "float32", "double": "float64"}
@@ -58,8 +58,11 @@ def openimageio_pages(path: Path) -> list[Page]:
     with _opened_by_openimageio(path) as file:
         spec, kind = file.spec(), file.format_name()
     profile, space = spec.getattribute("ICCProfile"), None
-    if codes := spec.getattribute("CICP"):  # JPEG XL's profile is then only made from them.
-        profile, space = None, coded_space(codes[0], codes[1], str(path))
+    if codes := spec.getattribute("CICP"):
+        require_sdr(codes[1], str(path))
+        # JPEG XL's decoder makes up a profile even for gray or sRGB, and for their linear forms.
+        if codes[0] in (0, 1) and codes[1] in (8, 13):
+            profile, space = None, coded_space(1, codes[1], str(path))
     elif kind in ("openexr", "hdr"):
         space = SRGB._replace(curve=1.0)
         if xy := spec.getattribute("chromaticities"):
@@ -75,7 +78,7 @@ def openimageio_pages(path: Path) -> list[Page]:
         _FLOATS.get(str(spec.format), str(spec.format)),
         partial(_read_by_openimageio, path),
         tags=tags,
-        alpha=alpha if channels + 1 in (spec.nchannels, spec.alpha_channel + 1) else None,
+        alpha=alpha if spec.alpha_channel == channels or spec.nchannels == 2 else None,
         profile=None if profile is None else bytes(profile),
         space=space,
     )

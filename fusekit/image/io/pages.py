@@ -106,5 +106,6 @@ def value_of(tags: Tags, name: str, default: Any = None) -> Any:
 def number_of(tags: Tags, name: str) -> float | None:
     """Return a tag's first value, unless it is text or 0/0, which stands for unknown."""
     value = value_of(tags, name)
-    first = value[0] if isinstance(value, tuple) else value
-    return float(first) if isinstance(first, Real) and isfinite(first) else None
+    first = value[0] if isinstance(value, tuple) and value else value
+    is_known = isinstance(first, Real) and getattr(first, "denominator", 1) and isfinite(first)
+    return float(first) if is_known else None

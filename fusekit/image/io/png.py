@@ -63,7 +63,7 @@ def png_pages(path: Path) -> list[Page]:
 def _chunks(file: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
     """Yield all but the pixels, inflated, and texts under their keywords.
 
-    Pillow would decode the picture to reach those that follow it, and does not know cICP.
+    Pillow would decode the picture to reach those that follow it.
     """
     file.seek(len(SIGNATURE))
     while len(start := file.read(8)) == 8 and start[4:] != b"IEND":

@@ -56,13 +56,17 @@ SRGB = Space()
 _ADOBE_RGB = Space((*_D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06), 563 / 256)
 
 
-def coded_space(primaries: int, transfer: int, label: str) -> Space:
-    """Return the space of an nclx box or a cICP chunk."""
+def require_sdr(transfer: int, label: str) -> None:
     if transfer in _HDR_CURVES:
         raise InputError(
             f"{label} is an HDR picture with the {_HDR_CURVES[transfer]} curve, which has no white "
             "to fuse towards. Export the frames in SDR, as 16-bit TIFF."
         )
+
+
+def coded_space(primaries: int, transfer: int, label: str) -> Space:
+    """Return the space of an nclx box or a cICP chunk."""
+    require_sdr(transfer, label)
     if primaries not in _PRIMARIES or transfer not in _CURVES:
         raise InputError(
             f"{label} is in an unusual colour space: primaries {primaries} and transfer "

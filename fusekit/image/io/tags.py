@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from io import BytesIO
 from typing import IO, Any
 
@@ -28,6 +28,7 @@ _TYPES = {
 }
 _TYPE_NAMES = {code: name for name, code in _TYPES.items()}
 _CLASSIC, _BIG = b"II*\0\x08\0\0\0", b"II+\0\x08\0\0\0\x10\0\0\0\0\0\0\0"
+_UNICODE = b"UNICODE\0"
 _PACKETS = {XMP: "byte", IPTC: "undefined"}
 _EXIF, _GPS, _INTEROP, _STRIP_OFFSETS = 0x8769, 0x8825, 0xA005, 273
 # The tags of the first directory that are about the picture, and not about how it is stored.
@@ -74,7 +75,7 @@ def read_exif(file: IO[bytes], offset: int | None = None) -> Tags:
     if header[2:4] not in (b"+\0", b"\0+"):  # Not BigTIFF. Some RAW formats have their own number.
         header = (b"II*\0" if header.startswith(b"II") else b"MM\0*") + header[4:8]
     tags: dict[str, tuple[str, Any]] = {}
-    with ignoring_bad_tags(), suppress(Exception):
+    with warnings.catch_warnings(action="ignore"), suppress(Exception):
         main = directory(offset or ImageFileDirectory_v2(header).next or 0, None)
         tags |= _named(main, {code: n for code, n in _names().items() if n in _MAIN | _SETTINGS})
         if _EXIF in main:
@@ -84,14 +85,6 @@ def read_exif(file: IO[bytes], offset: int | None = None) -> Tags:
         if _EXIF in main and _INTEROP in exif:
             tags |= _named(directory(exif[_INTEROP], _INTEROP), {1: "InteropIndex"})
     return tags
-
-
-@contextmanager
-def ignoring_bad_tags() -> Iterator[None]:
-    """Keep Pillow from printing a Python warning for each tag that it skips."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")
-        yield
 
 
 def packets(xmp: bytes | None = None, iptc: bytes | None = None) -> Tags:
@@ -150,21 +143,23 @@ def _names() -> dict[int, str]:
 
 
 def _named(entries: Any, names: Mapping[int, str]) -> Tags:
-    """Return the tags that can be read and written back, so that none fails after the work."""
+    """Return the tags that can be read and written back, so that none fails after the work.
+
+    On a damaged one, Pillow raises errors of many types.
+    """
     tags = {}
     for code in sorted(set(entries) & set(names)):
         with suppress(Exception):
             # Programs give the two packets several types.
             kind = _PACKETS.get(names[code]) or _TYPE_NAMES[entries.tagtype[code]]
-            if kind in (
-                "string",
-                "undefined",
-                "byte",
-            ):  # As bytes, or Pillow takes text for Latin-1.
-                entries.tagtype[code] = _TYPES["byte"]
+            if kind in ("string", "undefined", "byte"):
+                entries.tagtype[code] = _TYPES["byte"]  # Or Pillow would take text for Latin-1.
             value = entries[code]
             if kind == "string":
                 value = value.rstrip(b"\0").decode(errors="surrogateescape")
+            elif isinstance(value, bytes) and value[:8] == _UNICODE and entries.prefix == b"MM":
+                # Such text has its file's byte order, and ours is the other.
+                value = _UNICODE + value[8:].decode("utf-16-be").encode("utf-16-le")
             _encode(_CLASSIC, entries.group, {code: (kind, value)}, 0)
             tags[names[code]] = kind, value
     return tags

@@ -87,7 +87,7 @@ def _page(path: Path, header: Any, read: partial[Image], tags: Tags, label: str)
         raise InputError(f"{label} is in Lab colour. Convert it to RGB first.")
     if kind in (_WHITE_IS_ZERO, _GRAY):
         channels = header.samplesperpixel - sum(extra in _ALPHAS for extra in extras)
-    elif kind in (_RGB, _PALETTE, _CMYK) or (kind == _YCBCR and header.compression in _JPEG):
+    elif kind in (_RGB, _PALETTE, _CMYK, _YCBCR):
         channels = 3  # An editor's saved selections may follow.
     else:
         name = getattr(kind, "name", kind)
@@ -123,6 +123,11 @@ def _read(path: Path, offset: int, skip: int) -> Image:
         samples[..., 0] = white_level(samples.dtype) - samples[..., 0]
     if page.photometric == _CMYK:
         return np.dstack([from_inks(~samples), samples[..., 4:]])
+    if page.photometric == _YCBCR and page.compression not in _JPEG:
+        from PIL import Image as Pillow
+
+        stored = Pillow.frombytes("YCbCr", samples.shape[1::-1], samples.tobytes())
+        return np.array(stored.convert("RGB"))
     return samples
 
 
