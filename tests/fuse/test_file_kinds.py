@@ -122,6 +122,14 @@ def test_a_cut_file_of_any_format_is_refused(bracket, save_stack, refusal, suffi
     assert f"frame2.{suffix} is " in refusal(folder)
 
 
+@pytest.mark.parametrize("compression", ["lzw", "zlib", "zstd", "packbits", "jpeg"])
+def test_a_tiff_cut_inside_its_pixels_is_refused(bracket, tmp_path, refusal, compression):
+    tifffile.imwrite(path := tmp_path / "a.tif", bracket[1], compression=compression)
+    path.write_bytes(path.read_bytes()[:-1000])
+
+    assert "a.tif is truncated" in refusal(path, path)
+
+
 @pytest.mark.parametrize(
     ("samples", "options", "cause"),
     [

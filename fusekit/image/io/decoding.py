@@ -80,6 +80,14 @@ def naming_damage(label: object) -> Iterator[None]:
         raise InputError(f"{label} is truncated or damaged: {error}") from error
 
 
+def unicode_name(path: Path) -> str:
+    """Return a path as the text that OpenImageIO and OpenCV require."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeEncodeError:
+        raise InputError(f"The name {str(path)!a} is not valid Unicode. Rename it.") from None
+
+
 def from_inks(complements: Image) -> Image:
     """Return the RGB of CMYK samples without a profile, in which the top level is no ink."""
     white = np.iinfo(complements.dtype.str).max

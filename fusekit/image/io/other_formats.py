@@ -12,7 +12,7 @@ import numpy as np
 
 from fusekit.errors import InputError
 from fusekit.image.arrays import Image
-from fusekit.image.io.decoding import Alpha, file_page
+from fusekit.image.io.decoding import Alpha, file_page, unicode_name
 from fusekit.image.io.pages import Page, Tags
 from fusekit.image.io.spaces import SRGB, coded_space, require_sdr
 from fusekit.image.io.tags import packets, parse_exif, resolution_tags
@@ -89,13 +89,9 @@ def openimageio_pages(path: Path) -> list[Page]:
 def _opened_by_openimageio(path: Path) -> Iterator[Any]:
     import OpenImageIO
 
-    try:
-        name = str(path).encode().decode()
-    except UnicodeEncodeError:
-        raise InputError(f"The name {str(path)!a} is not valid Unicode. Rename it.") from None
     config = OpenImageIO.ImageSpec()
     config["oiio:UnassociatedAlpha"] = 1
-    if (file := OpenImageIO.ImageInput.open(name, config)) is None:
+    if (file := OpenImageIO.ImageInput.open(unicode_name(path), config)) is None:
         raise InputError(f"{path} is damaged or not an image: {OpenImageIO.geterror()}")
     try:
         yield file

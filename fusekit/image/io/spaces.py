@@ -95,7 +95,7 @@ def profile_of(space: Space, channels: int) -> bytes:
     profile = imagecodecs.cms_profile(
         "gray" if channels == 1 else "rgb",
         whitepoint=space.primaries[:2],
-        primaries=space.primaries[2:],
+        primaries=None if channels == 1 else space.primaries[2:],
         gamma=gamma,
         transferfunction=table,
     )

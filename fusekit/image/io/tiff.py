@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
+from operator import add
 from pathlib import Path
 from typing import IO, Any
 
@@ -111,6 +112,9 @@ def _read(path: Path, offset: int, skip: int) -> Image:
         tiff.filehandle.seek(offset)
         page = tifffile.TiffPage(tiff, index=0)
         page.dataoffsets = tuple(start + skip * page.nbytes for start in page.dataoffsets)
+        ends = map(add, page.dataoffsets, page.databytecounts)
+        if page.compression in _JPEG and max(ends) > tiff.filehandle.size:
+            raise ValueError("it ends before its picture does.")  # Other codecs notice.
         samples = page.asarray(maxworkers=1)
         if page.photometric == _PALETTE:
             return _palette(page.colormap)[samples.astype(np.uint16)]
