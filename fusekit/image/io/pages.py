@@ -107,5 +107,6 @@ def number_of(tags: Tags, name: str) -> float | None:
     """Return a tag's first value, unless it is text or 0/0, which stands for unknown."""
     value = value_of(tags, name)
     first = value[0] if isinstance(value, tuple) and value else value
-    is_known = isinstance(first, Real) and getattr(first, "denominator", 1) and isfinite(first)
-    return float(first) if is_known else None
+    if not isinstance(first, Real) or getattr(first, "denominator", None) == 0:
+        return None
+    return float(first) if isfinite(first) else None

@@ -1,5 +1,6 @@
 """PNG files: libpng for the pixels, and the chunks around them for colour and tags."""
 
+import logging
 import os
 import struct
 import zlib
@@ -33,6 +34,9 @@ _RAW_KEY = b"Raw profile type "  # How ImageMagick and ExifTool store what has n
 _MOST_INFLATED = 64 << 20
 _INCH = 0.0254
 _HAS_COLOR = 2
+
+# libpng remarks on sound files, such as every interlaced one. Real damage raises an error.
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 def png_pages(path: Path) -> list[Page]:

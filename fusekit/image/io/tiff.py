@@ -18,7 +18,7 @@ from fusekit.image.io.pages import Page, Tags
 from fusekit.image.io.tags import encode_tags, read_exif
 
 _WHITE_IS_ZERO, _GRAY, _RGB, _PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
-_LAB, _JPEG = (8, 9, 10), (6, 7)
+_LAB, _JPEG, _UNCOMPRESSED = (8, 9, 10), (6, 7), 1
 _ALPHAS: dict[int, Alpha] = {1: "premultiplied", 2: "straight"}
 _LARGEST_CLASSIC = 2**32 - 2**26
 
@@ -113,8 +113,8 @@ def _read(path: Path, offset: int, skip: int) -> Image:
         page = tifffile.TiffPage(tiff, index=0)
         page.dataoffsets = tuple(start + skip * page.nbytes for start in page.dataoffsets)
         ends = map(add, page.dataoffsets, page.databytecounts)
-        if page.compression in _JPEG and max(ends) > tiff.filehandle.size:
-            raise ValueError("it ends before its picture does.")  # Other codecs notice.
+        if page.compression != _UNCOMPRESSED and max(ends) > tiff.filehandle.size:
+            raise ValueError("it ends before its picture does.")  # Not every codec notices.
         samples = page.asarray(maxworkers=1)
         if page.photometric == _PALETTE:
             return _palette(page.colormap)[samples.astype(np.uint16)]
@@ -151,7 +151,7 @@ def write_tiff(file: IO[bytes], pixels: Image, profile: bytes | None, tags: Tags
         256: ("long", width),
         257: ("long", height),
         258: ("short", (8 * pixels.itemsize,) * samples),  # BitsPerSample
-        259: ("short", 1),  # Compression: none
+        259: ("short", _UNCOMPRESSED),
         262: ("short", _RGB if samples > 2 else _GRAY),
         273: ("long", 0),  # StripOffsets
         277: ("short", samples),
