@@ -3,6 +3,7 @@
 import shutil
 import sys
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -10,7 +11,7 @@ from PIL import Image, ImageCms, ImageOps
 
 import fusekit
 from fusekit.fusion.loading import load_sources
-from fusekit.image.reading import read_image
+from fusekit.image.reading import only_page, read_image
 
 RAW = "letmaik/rawpy/326494be83cb721d641579c1c68e6a2a0ba04e14/test"
 HEIC = "bigcat88/pillow_heif/657f27d7955bbd730701e2e966e7e8751e119eb9/tests/images/heif_other"
@@ -33,6 +34,7 @@ def test_every_orientation_is_applied(bracket, tmp_path, suffix, orientation):
     [
         {"tile": (32, 32)},
         {"bigtiff": True},
+        {"compression": "lzma"},
         {"byteorder": ">"},
         {"planarconfig": "separate"},
         {"compression": "zlib", "predictor": True, "rowsperstrip": 7},
@@ -120,12 +122,19 @@ def test_a_cut_file_of_any_format_is_refused(bracket, save_stack, refusal, suffi
     assert f"frame2.{suffix} is " in refusal(folder)
 
 
+@pytest.mark.parametrize("compression", ["lzw", "zlib", "zstd", "packbits", "jpeg"])
+def test_a_tiff_cut_inside_its_pixels_is_refused(bracket, tmp_path, refusal, compression):
+    tifffile.imwrite(path := tmp_path / "a.tif", bracket[1], compression=compression)
+    path.write_bytes(path.read_bytes()[:-1000])
+
+    assert "a.tif is truncated" in refusal(path, path)
+
+
 @pytest.mark.parametrize(
     ("samples", "options", "cause"),
     [
-        (np.zeros((3, 2, 8, 8), np.uint8), {"imagej": True}, "hyperstack with the axes ZCYX"),
         (np.zeros((2, 8, 8), np.int16), {}, "int16 samples"),
-        (np.full((2, 8, 8), 900, np.float32), {}, "floats from 900 to 900"),
+        (np.full((2, 8, 8), np.nan, np.float32), {}, "NaN"),
     ],
 )
 def test_an_ambiguous_tiff_is_refused_with_its_cause(tmp_path, refusal, samples, options, cause):
@@ -150,17 +159,15 @@ def test_frames_with_different_profiles_are_brought_to_one(inputs, tmp_path, dty
     assert np.abs(sources.images[1] / unit - plain).mean() < 0.5
 
 
-@pytest.mark.parametrize(("suffix", "iso_tag"), [("jpg", 0x8827), ("png", 0x8827), ("tif", 0x8833)])
-def test_sensitivity_flash_and_position_carry_over(
-    bracket, save_stack, fused_file, suffix, iso_tag
-):
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+def test_sensitivity_flash_and_position_carry_over(bracket, save_stack, fused_file, suffix):
     exif = Image.Exif()
     exif[0x8769], exif[0x8825] = {0x8827: 400, 0x9209: 16}, {1: "N", 2: (52.0, 12.0, 3.5)}
 
     with Image.open(fused_file(save_stack(bracket, "jpg", exif=exif), suffix=suffix)) as result:
         shot, position = (result.getexif().get_ifd(tag) for tag in (0x8769, 0x8825))
 
-    assert (shot[iso_tag], shot[0x9209]) == (400, 16)
+    assert (shot[0x8827], shot[0x9209]) == (400, 16)
     assert (position[1], position[2]) == ("N", (52, 12, 3.5))
 
 
@@ -170,6 +177,8 @@ def test_sensitivity_flash_and_position_carry_over(
         ("CMYK", "a.tif", {}),
         ("P", "a.gif", {}),
         ("1", "a.tif", {}),
+        ("CMYK", "a.jpg", {}),
+        ("P", "a.bmp", {}),
         ("LA", "a.png", {}),
         ("RGBA", "a.webp", {"lossless": True}),
         ("RGB", "a.jpg", {"progressive": True}),
@@ -182,6 +191,20 @@ def test_other_modes_are_read_as_pillow_reads_them(bracket, tmp_path, mode, name
     expected = Image.open(tmp_path / name).convert("L" if mode in ("1", "LA") else "RGB")
 
     assert np.abs(read_image(tmp_path / name) - np.array(expected, int)).mean() < 0.5
+
+
+def test_a_ycbcr_tiff_gives_its_colours(bracket, tmp_path):
+    Image.fromarray(bracket[1]).convert("YCbCr").save(tmp_path / "a.tif")
+
+    assert np.abs(read_image(tmp_path / "a.tif") - bracket[1].astype(int)).mean() < 2
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_gray_jpeg_xl_is_read(bracket, tmp_path, channels):
+    samples = np.dstack([bracket[1][..., 1], np.full((96, 128), 200, np.uint8)])[..., :channels]
+    (tmp_path / "a.jxl").write_bytes(imagecodecs.jpegxl_encode(samples.copy(), lossless=True))
+
+    np.testing.assert_array_equal(read_image(tmp_path / "a.jxl"), samples[..., 0])
 
 
 def test_lab_colour_is_refused(tmp_path, refusal):
@@ -240,6 +263,7 @@ def test_a_real_raw_file_is_developed(mirror, tmp_path, fused):
     result = fused(source, shutil.copy(source, tmp_path))
 
     assert (result.shape, result.dtype) == ((512, 768, 3), np.uint16)
+    assert only_page(source).shot.f_number == 6.2  # As ExifTool reads it.
 
 
 def test_a_real_heic_file_is_upright_with_its_profile_and_camera(mirror, fused_file):
