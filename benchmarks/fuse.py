@@ -22,7 +22,8 @@ from skimage import data
 from bench import Cost, command_cost, report, report_missing
 from fusekit import InputError
 from fusekit.fusion.corrections.alignment import Alignment
-from fusekit.fusion.corrections.registration import Matrix, moved
+from fusekit.fusion.corrections.motion import Rules
+from fusekit.fusion.corrections.tracking import Matrix, moved
 from fusekit.fusion.loading import load_sources
 from fusekit.image.arrays import Image
 
@@ -147,7 +148,8 @@ def recovery_error(scene: Path) -> float:
 
 
 def motion_of(frame: Image, reference: Image) -> Matrix:
-    found = Alignment([reference, frame], [0, 1], 0, frame.shape, ["dark", "bright"], "similarity")
+    labels, rules = ["dark", "bright"], Rules(motion="similarity")
+    found = Alignment([reference, frame], [0, 1], 0, frame.shape, labels, rules)
     return found.matrices[1] @ np.linalg.inv(found.matrices[0])
 
 

@@ -8,14 +8,29 @@ from typing import NamedTuple
 from fusekit.errors import InputError
 from fusekit.image.arrays import Image
 from fusekit.image.color import ChromaRule, fuse_chroma
+from fusekit.image.io.pages import Shot
 
 
 class Evidence(NamedTuple):
-    """Each source's path or number, its mean luma in 0..1, and its pixels, read when asked for."""
+    """What a stack shows of its task. Each field has an item for every source.
+
+    Attributes
+    ----------
+    labels
+        Its path or number.
+    brightnesses
+        Its mean luma, in 0..1.
+    frames, thumbnails
+        Its H×W×C pixels, read when asked for: all of them, and at most 768 a side.
+    shots
+        What its EXIF says: ``time``, ``seconds``, ``f_number``, ``iso`` and ``bias``, or None each.
+    """
 
     labels: Sequence[str]
     brightnesses: Sequence[float]
     frames: Sequence[Image]
+    thumbnails: Sequence[Image]
+    shots: Sequence[Shot]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ import click
 from fusekit.cli.shared_options import white_option
 from fusekit.errors import FusekitError
 from fusekit.fusion.batch import stacks_in
-from fusekit.fusion.corrections.registration import Motion
+from fusekit.fusion.corrections.tracking import Motion
 from fusekit.fusion.fuse import Settings
 from fusekit.fusion.loading import Progress
 from fusekit.fusion.saving import fuse_to_file
@@ -36,9 +36,26 @@ log = logging.getLogger(__name__)
     help="An installed method, or FILE.py:NAME for your own.  [default: the best for the task]",
 )
 @click.option("--task", metavar="NAME", help="[default: told from the frames]")
-@click.option("--align", is_flag=True, help="Correct shift, rotation and scale, and crop.")
-@click.option("--motion", type=click.Choice(get_args(Motion)), help="Align by this model.")
-@click.option("--deghost", is_flag=True, help="Keep a subject that moves in a bracket single.")
+@click.option(
+    "--align/--no-align",
+    default=None,
+    help="Align and crop, or never align.  [default: align what moved, and keep the size]",
+)
+@click.option(
+    "--motion", type=click.Choice(get_args(Motion)), help="Align by this model, and crop."
+)
+@click.option(
+    "--deghost/--no-deghost",
+    default=None,
+    help="Keep a subject that moves in a bracket single.  [default: if something moved]",
+)
+@click.option(
+    "--reference",
+    type=_PATH,
+    metavar="FILE",
+    help="The source that the others are made to agree with.  [default: the middle one]",
+)
+@click.option("--save-frames", type=_PATH, metavar="DIR", help="Also save the corrected frames.")
 @white_option
 @click.option("--batch", is_flag=True, help="Fuse each stack in FOLDER. OUT is then a folder.")
 @click.option(
@@ -55,9 +72,11 @@ def fuse(
     out: Path,
     method: str | None,
     task: str | None,
-    align: bool,
+    align: bool | None,
     motion: Motion | None,
-    deghost: bool,
+    deghost: bool | None,
+    reference: Path | None,
+    save_frames: Path | None,
     white: int | None,
     batch: bool,
     suffix: str | None,
@@ -70,12 +89,19 @@ def fuse(
         raise click.UsageError("--batch takes one folder, and saves no focus maps.")
     if suffix and not batch:
         raise click.UsageError("--format goes with --batch. The name of OUT gives one file's.")
+    if motion and align is False:
+        raise click.UsageError("--motion aligns the frames, and --no-align forbids it.")
+    if batch and (reference or save_frames):
+        raise click.UsageError("--reference and --save-frames are for one stack, not for --batch.")
     gc.set_threshold(100_000)  # Sweeping while numba loads adds a tenth of a second.
     settings = Settings(
         fuser=make_fuser(method) if method else None,
         task=task,
-        motion=motion or ("similarity" if align else None),
+        align=motion or align,
         deghost=deghost,
+        reference=reference,
+        frames_folder=save_frames,
+        overwrite_frames=overwrite,
         white=white,
         device=device,
         needs_map=save_map is not None,

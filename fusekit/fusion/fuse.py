@@ -1,14 +1,18 @@
 """Fuse one stack."""
 
 import logging
+import os
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, cast, get_args
 
 from fusekit.errors import InputError
 from fusekit.fuser import FocusMapFuser, Fuser
 from fusekit.fusion.apply import apply_fuser, folds, require_fusable
-from fusekit.fusion.corrections.registration import Motion
+from fusekit.fusion.correcting import correct, stated_reference
+from fusekit.fusion.corrections.tracking import Motion
+from fusekit.fusion.frame_files import frame_paths, save_frames
 from fusekit.fusion.loading import Progress, SourceStack
 from fusekit.fusion.memory import require_memory
 from fusekit.fusion.task_choice import any_task_if_alike, recognised_task, stated_task
@@ -29,8 +33,9 @@ def fuse(
     method: Method | None = None,
     task: str | None = None,
     *,
-    align: bool | Motion = False,
-    deghost: bool = False,
+    align: bool | Motion | None = None,
+    deghost: bool | None = None,
+    reference: str | os.PathLike[str] | int | None = None,
     white: int | None = None,
     **options: Any,
 ) -> Image:
@@ -46,10 +51,15 @@ def fuse(
     task
         A name from ``fusekit list tasks``. The default is the method's, or else the sources'.
     align
-        Correct shift, rotation and scale, and crop to the common area. ``"shift"`` and
-        ``"homography"`` ask for less and for more.
+        By default, files that moved are aligned and keep their size, and arrays are taken as they
+        are. True aligns either, and crops to the common area. ``"shift"``, ``"similarity"`` and
+        ``"homography"`` also state the model. False never aligns.
     deghost
-        Keep a subject that moves during a bracket single.
+        Keep a subject that moves during a bracket single. By default, files are deghosted if
+        something moved, and arrays are not.
+    reference
+        The path or the index of the source that the others are aligned to, and whose moving
+        subjects stay. The default is the middle one.
     white
         The level that stands for white in 16-bit sources, such as 4095 for a 12-bit camera.
     **options
@@ -58,7 +68,7 @@ def fuse(
     Returns
     -------
     numpy.ndarray
-        An image of the sources' deepest dtype, and of their size unless they were aligned.
+        An image of the sources' deepest dtype, and of their size unless `align` crops it.
 
     Examples
     --------
@@ -66,31 +76,42 @@ def fuse(
     >>> fuse([dark, bright], "mean").item(0)
     120
     """
-    motion: Motion | None = "similarity" if align is True else align or None
+    if isinstance(reference, str | os.PathLike):
+        reference = Path(reference)
     fuser = None if method is None else make_fuser(method, **options)
-    settings = Settings(fuser=fuser, task=task, motion=motion, deghost=deghost, white=white)
-    result = fuse_stack(Headers(sources, crop=bool(motion)), settings, **options)
+    settings = Settings(
+        fuser=fuser, task=task, align=align, deghost=deghost, reference=reference, white=white
+    )
+    result = fuse_stack(Headers(sources, crop=bool(align)), settings, **options)
     return rescale(result.image, FULL_WHITE, result.white)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """How to fuse a stack. Without a fuser, the task decides."""
+    """How to fuse a stack. What is None is decided by the stack, but arrays are not corrected."""
 
     fuser: Fuser | None = None
     task: str | None = None
-    motion: Motion | None = None
-    deghost: bool = False
+    align: bool | Motion | None = None
+    deghost: bool | None = None
+    reference: Path | int | None = None
     white: int | None = None
     device: Device | None = None
     needs_map: bool = False
+    frames_folder: Path | None = None
+    overwrite_frames: bool = False
 
     def __post_init__(self) -> None:
         stated_task(self.task, ())
         require_white(self.white)
-        if self.motion not in (None, *get_args(Motion)):
+        if self.align not in (None, True, False, *get_args(Motion)):
             choices = ", ".join(get_args(Motion))
-            raise InputError(f"align must be true, false or one of {choices}, not {self.motion!r}.")
+            raise InputError(f"align must be true, false or one of {choices}, not {self.align!r}.")
+
+    @property
+    def motion(self) -> bool:
+        """Whether alignment was asked for, and so may crop."""
+        return bool(self.align)
 
 
 class Result(NamedTuple):
@@ -109,13 +130,21 @@ def fuse_stack(
     """Read, correct and fuse a stack. `options` are for the default method."""
     require_fusable(len(headers), headers.shape, settings.fuser)
     # Arrays that need no correction are in memory already, and are taken as they are.
-    lazy = bool(headers.paths or settings.motion or settings.deghost)
+    lazy = bool(headers.paths or settings.align or settings.deghost or settings.frames_folder)
+    by_default = None if all(page.path for page in headers.pages) else False
+    align = by_default if settings.align is None else settings.align
+    deghost = by_default if settings.deghost is None else settings.deghost
+    stated = stated_reference(headers, settings.reference)
+    folder = settings.frames_folder
+    saved = frame_paths(headers, folder, settings.overwrite_frames) if folder else []
     if lazy:
         require_memory(headers, settings.fuser)
     named = [settings.fuser] if settings.fuser else []
     task = stated_task(settings.task, named)
 
-    with closing(SourceStack(headers, lazy=lazy, progress=progress)) as stack:
+    decides = lazy and None in (task, align, deghost)
+    stack = SourceStack(headers, lazy=lazy, progress=progress, keeps_thumbnails=decides)
+    with closing(stack):
         fuser = None
         if task or (settings.fuser and "task" not in settings.fuser.options):
             fuser = _prepared_fuser(settings, task, options)  # While the first frames decode.
@@ -128,10 +157,11 @@ def fuse_stack(
         if lazy:
             kind = task.stack_name or f"a stack for {task.name}"
             log.info("Fusing %d frames as %s, with %s.", len(headers), kind, fuser.name)
-            _correct(stack, task, settings)
-            reference = stack.reference(task)
+            reference = correct(stack, task, align=align, deghost=deghost, reference=stated)
         brightnesses = [stack.brightnesses[index] for index in order] if lazy else None
         image, focus_map = apply_fuser(fuser, stack.frames(order), task, brightnesses)
+        if saved:
+            save_frames(stack, saved)
         return Result(image, focus_map, stack.alpha, stack.white, headers.pages[reference])
 
 
@@ -144,18 +174,3 @@ def _prepared_fuser(settings: Settings, task: Task | None, options: dict[str, An
     fuser = in_setting(fuser, task=task.name if task else None, device=settings.device)
     fuser.prepare()
     return fuser
-
-
-def _correct(stack: SourceStack, task: Task, settings: Settings) -> None:
-    if settings.deghost and not task.bracketed:
-        raise InputError(
-            f"Deghosting is for exposure brackets: it would take the differences of {task.name} "
-            "frames for movement. If these are a bracket, set the task to exposure."
-        )
-    if settings.motion:
-        stack.align(task, settings.motion)
-    else:
-        stack.warn_if_unaligned(task)
-    stack.fill_transparency()
-    if settings.deghost:
-        stack.deghost(task)

@@ -37,6 +37,20 @@ class ToneCurves:
         return convert(np.stack(mapped, axis=-1), self._dtype)
 
 
+def common_tones(first: Image, second: Image) -> list[Image]:
+    """Return a table of 256 floats for each of two 8-bit planes, that give them one histogram.
+
+    Each range of tones gets the lower of their two contrasts. So what is clipped in either becomes
+    flat in both, and no noise is raised.
+    """
+    shares = np.linspace(0, 1, 65)
+    counts = [np.bincount(each.ravel(), minlength=256) + 1e-3 for each in (first, second)]
+    ranks = [(np.cumsum(each) - each / 2) / each.sum() for each in counts]
+    slopes = [np.diff(np.interp(shares, rank, np.arange(256))) for rank in ranks]
+    curve = np.r_[0, np.cumsum(np.minimum(*slopes))]
+    return [np.interp(rank, shares, curve).astype(np.float32) for rank in ranks]
+
+
 def _levels(pixels: Image) -> Image:
     return pixels if pixels.dtype.kind == "u" else convert(pixels, np.uint16)
 

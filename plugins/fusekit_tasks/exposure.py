@@ -4,19 +4,11 @@ import numpy as np
 
 from fusekit.image.arrays import Image
 from fusekit.task import Evidence, Task
-
-LIKELY = 0.5
-"""Brightness alone is weak evidence, so a task that knows its sources for certain goes first."""
-
-_HALF_A_STOP = 1.17  # The ratio of gamma-encoded values.
-
-
-def exposure_varies(evidence: Evidence) -> bool:
-    return max(evidence.brightnesses) > _HALF_A_STOP * min(evidence.brightnesses)
+from fusekit_tasks.changes import LIKELY, is_bracket
 
 
 def _recognise(evidence: Evidence) -> float:
-    return LIKELY if exposure_varies(evidence) else 0
+    return LIKELY if is_bracket(evidence) else 0
 
 
 def _trial_stack(scene: Image, count: int) -> list[Image]:

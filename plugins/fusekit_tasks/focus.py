@@ -5,12 +5,12 @@ import scipy
 
 from fusekit.image.arrays import Image
 from fusekit.task import Evidence, Task
-from fusekit_tasks.exposure import LIKELY, exposure_varies
+from fusekit_tasks.changes import LIKELY
 
 
 def _recognise(evidence: Evidence) -> float:
-    """Blur keeps the mean brightness."""
-    return 0 if exposure_varies(evidence) else LIKELY
+    """Any stack that is no bracket. The claim is the weaker, so the frames are looked at once."""
+    return LIKELY / 2
 
 
 def _trial_stack(scene: Image, count: int) -> list[Image]:

@@ -5,6 +5,7 @@ from skimage import data, transform
 
 import fusekit
 from fusekit.fusion.corrections.alignment import Alignment
+from fusekit.fusion.corrections.motion import Rules
 from fusekit.fusion.loading import load_sources
 
 MEFB = "xingchenzhang/MEFB/9e185bf88de280b12a2d9a2ff12d66e40bc1ff91/input"
@@ -32,7 +33,8 @@ def shot(image, matrix, gain=1.0):
 def motions(frames, motion="similarity", reference=0):
     frames, order = [np.atleast_3d(frame) for frame in frames], range(len(frames))
     labels = [f"frame {index}" for index in order]
-    found = Alignment(frames, order, reference, frames[0].shape, labels, motion).matrices
+    rules = Rules(motion=motion)
+    found = Alignment(frames, order, reference, frames[0].shape, labels, rules).matrices
     return [found[index] @ np.linalg.inv(found[reference]) for index in order]
 
 
@@ -110,16 +112,13 @@ def test_the_result_is_the_area_that_all_frames_show(dtype, channels):
     assert np.abs(result / white - scene[10:270, 13:380] / white).mean() < 0.5 / 255
 
 
-def test_unaligned_frames_are_warned_of_and_align_mends_them(cli, save_stack, tmp_path):
+def test_a_stated_model_is_named_and_crops(cli, save_stack, tmp_path):
     moves = [similarity(shift=(4, 0)), np.eye(3), similarity(shift=(0, 0))]
     folder = save_stack([shot(PHOTO, m, g) for m, g in zip(moves, (0.5, 1, 2), strict=True)])
 
-    plain = cli("fuse", folder, "-o", tmp_path / "plain.png").stderr
-    aligned = cli("fuse", folder, "--motion", "shift", "-o", tmp_path / "aligned.png").stderr
+    said = cli("fuse", folder, "--motion", "shift", "-o", tmp_path / "aligned.png").stderr
 
-    assert "look unaligned, by up to 4 pixels" in plain
-    assert "look unaligned" not in aligned
-    assert "cropped to 396x300" in aligned
+    assert "by shift, moving frames by up to 4.0 pixels, and cropped to 396x300" in said
 
 
 @pytest.mark.parametrize(
@@ -148,7 +147,7 @@ def test_a_moved_mefb_frame_is_found_again(mirror, scene):
 
 @pytest.mark.parametrize("scene", ["Balloons", "Door"])
 def test_a_bracket_with_one_small_patch_in_common_is_refused(mirror, refusal, fused, scene):
-    assert "does not fix the corners" in refusal(mirror / MEFB / scene, "--align")
+    assert "does not fix the corners" in refusal(mirror / MEFB / scene, "--motion", "similarity")
     assert fused(mirror / MEFB / scene, "--motion", "shift").ndim == 3
 
 

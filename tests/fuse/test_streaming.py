@@ -11,7 +11,7 @@ from skimage import data
 import fusekit
 from fusekit.cli import fuse as command
 from fusekit.fuser import StreamingFuser
-from fusekit.fusion import apply, memory
+from fusekit.fusion import apply, loading, memory
 from fusekit.image import frames
 from fusekit.image.io import decoding
 from fusekit.image.io.pages import Raster
@@ -60,6 +60,7 @@ def test_streamed_files_fuse_as_arrays_do(save_stack, method, photo):
 )
 def test_memory_does_not_grow_with_the_number_of_frames(save_stack, monkeypatch, method, options):
     monkeypatch.setattr(frames, "_CACHE_BYTES", 0)  # Small frames stand in for large ones.
+    monkeypatch.setattr(loading, "_THUMBNAIL_BYTES", 3 * exposures(1)[0].nbytes)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr("fusekit.filters.tiles.keep_freed_memory", lambda: None)
     peaks, few, many = [], save_stack(exposures(10), "bmp"), save_stack(exposures(30), "bmp")

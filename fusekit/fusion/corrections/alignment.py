@@ -1,41 +1,32 @@
-"""Bring the frames of a stack into register, and crop them to the area that they all show."""
+"""Bring the frames of a stack into register."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
-from math import ceil, floor, hypot, inf
+from math import ceil, floor
+from typing import get_args
 
 import numpy as np
 
 from fusekit.errors import InputError
-from fusekit.fusion.corrections.registration import (
-    Match,
-    Matrix,
-    Motion,
-    Pyramid,
-    corners,
-    gray_pyramid,
-    moved,
-    register,
-)
+from fusekit.fusion.corrections.motion import Link, Rules, has_moved, link
+from fusekit.fusion.corrections.registration import Pair, gray_pyramid
+from fusekit.fusion.corrections.tracking import Matrix, Motion, corners, largest_move, moved
 from fusekit.image.arrays import Image
 from fusekit.image.io.pages import Raster
+from fusekit.image.thumbnails import reduction
 from fusekit.threads import thread_count, thread_map
 
-# Unrelated photographs correlate up to 0.26, and the blurriest pair of MFIFB 0.34.
-_LEAST_CORRELATION = 0.3
-# Standard errors of a corner, in pixels. The true error can be three times as large.
-_MOST_DOUBT = {"shift": 0.3, "similarity": 0.1, "homography": 0.3}
-# Between neighbours: how far a corner may move around the centre, and the centre itself, as shares
-# of the half diagonal. The first is a turn of 11°, or a change of scale of 20%.
-_MOST_DISTORTION, _MOST_SHIFT = 0.2, 0.5
 _FULL_SIZE_UP_TO, _LONGEST_SIDE = 1600, 3200
-_THUMBNAIL_SIDE = 512
 _SMALLEST_SIDE = 32
-_NOTICEABLE = 1.5  # Pixels.
+_SAME_PLACE = 0.1  # Pixels. A frame that lies this close to the reference is not resampled.
+_SUSPICIOUS, _SLIGHT = 0.93, 0.3  # What remains of a misfit of thumbnails, and pixels of a frame.
 
 
 class Alignment:
     """The motion of each frame against a reference, found from one neighbour to the next.
+
+    If alignment is demanded, the frames are cropped to the area that they all show. Otherwise they
+    keep their size, and what one lacks becomes transparent.
 
     Parameters
     ----------
@@ -43,9 +34,13 @@ class Alignment:
         The H×W×C frames, in `order`.
     order
         The frames' indices, arranged so that neighbours look most alike.
-    to_corners
-        Refuse a motion that rests on too small a part of the frame to hold at its corners. Clipping
-        hides detail that a bracket's result will show. Blur in all of a focus stack hides none.
+
+    Attributes
+    ----------
+    matrices
+        By index: from a pixel of the result to the same spot in a frame.
+    motion
+        The widest model that any frame needed, or None if none moved.
     """
 
     def __init__(
@@ -55,89 +50,85 @@ class Alignment:
         reference: int,
         shape: tuple[int, ...],
         labels: Sequence[str],
-        motion: Motion,
-        to_corners: bool = True,
+        rules: Rules,
     ) -> None:
         if min(shape[:2]) < _SMALLEST_SIDE:
             raise InputError(f"Alignment needs frames of at least {_SMALLEST_SIDE} pixels a side.")
-        longest = min(max(_FULL_SIZE_UP_TO, ceil(max(shape) / 2)), _LONGEST_SIDE)
-        matches = _match_neighbours((gray_pyramid(image, longest) for image in images), motion)
-        chain = {order[0]: np.eye(3)}
-        for (first, second), match in zip(pairwise(order), matches, strict=True):
-            if fault := _fault(match, shape, _MOST_DOUBT[motion] if to_corners else inf):
+        chain, links = {order[0]: np.eye(3)}, list(_links(images, shape, rules))
+        for (first, second), each in zip(pairwise(order), links, strict=True):
+            if each.fault:
                 is_before = order.index(first) < order.index(reference)
                 stray, neighbour = (first, second) if is_before else (second, first)
                 raise InputError(
-                    f"{labels[stray]} cannot be aligned with {labels[neighbour]}: {fault}. "
-                    "Leave it out, align by shift alone, or fuse without alignment."
+                    f"{labels[stray]} cannot be aligned with {labels[neighbour]}: {each.fault}. "
+                    "Leave it out, or fuse the frames as they lie with --no-align."
                 )
-            chain[second] = match.matrix @ chain[first]
+            chain[second] = each.matrix @ chain[first]
         from_reference = np.linalg.inv(chain[reference])
         matrices = {index: matrix @ from_reference for index, matrix in chain.items()}
-        self.largest_move = max(_largest_move(matrix, shape) for matrix in matrices.values())
-        left, top, self.width, self.height = _common_area(matrices.values(), shape)
+        moves = {index: largest_move(matrix, shape) for index, matrix in matrices.items()}
+        self.largest_move = max(moves.values())
+        is_worth_it = has_moved(links, self.largest_move, rules)
+        self._moved = {index for index in order if is_worth_it and moves[index] > _SAME_PLACE}
+        matrices |= {index: np.eye(3) for index in order if index not in self._moved}
+        used = [motion for motion in get_args(Motion) if motion in {each.motion for each in links}]
+        self.motion: Motion | None = used[-1] if self._moved else None
+
+        self._crops = rules.demanded
+        area = _common_area(matrices.values(), shape)  # Which also refuses too long a drift.
+        left, top, self.width, self.height = area if self._crops else (0, 0, shape[1], shape[0])
         crop = np.array([[1.0, 0, left], [0, 1, top], [0, 0, 1]])
         self.matrices = {index: matrix @ crop for index, matrix in matrices.items()}
-        self._reference, self._motion = reference, motion
         self._window = np.s_[top : top + self.height, left : left + self.width]
 
     def apply(self, index: int, raster: Raster) -> Raster:
-        alpha = None if raster.alpha is None else self._warp(index, raster.alpha)
-        return Raster(self._warp(index, raster.pixels), alpha)
-
-    def _warp(self, index: int, image: Image) -> Image:
         import cv2
 
-        if index == self._reference:
-            return image[self._window].copy()
-        is_affine, matrix = self._motion != "homography", self.matrices[index]
+        pixels, alpha = raster
+        if index not in self._moved:
+            pixels = np.ascontiguousarray(pixels[self._window])
+            return Raster(pixels, None if alpha is None else alpha[self._window].copy())
+        if alpha is not None:
+            alpha = self._warp(index, alpha, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+        if not self._crops:
+            whole = np.full(pixels.shape[:2], 255, np.uint8)
+            covered = self._warp(index, whole, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+            alpha = covered if alpha is None else alpha & covered
+        return Raster(self._warp(index, pixels, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE), alpha)
+
+    def _warp(self, index: int, image: Image, interpolation: int, border: int) -> Image:
+        import cv2
+
+        is_affine, matrix = self.motion != "homography", self.matrices[index]
         warped = (cv2.warpAffine if is_affine else cv2.warpPerspective)(
             image,
             matrix[:2] if is_affine else matrix,
             (self.width, self.height),
-            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
+            flags=interpolation | cv2.WARP_INVERSE_MAP,
+            borderMode=border,
         ).reshape(self.height, self.width, *image.shape[2:])
         return warped.clip(0, 1, out=warped) if warped.dtype.kind == "f" else warped
 
 
-def thumbnail_pyramid(image: Image) -> Pyramid:
-    """Keep just enough of a frame for `misalignment`."""
-    return gray_pyramid(image, _THUMBNAIL_SIDE)
+def may_have_moved(thumbnails: Iterable[Image], shape: tuple[int, ...], rules: Rules) -> bool:
+    """Tell whether frames of this shape are worth a look at full size, which then decides."""
+    factor = reduction(shape)
+    small = shape[0] // factor, shape[1] // factor
+    # A focus stack may breathe by steps that are too small for a thumbnail.
+    if min(small) < _SMALLEST_SIDE or not rules.bracketed:
+        return min(shape[:2]) >= _SMALLEST_SIDE
+    for each in _links(thumbnails, small, rules):
+        pixels = factor * largest_move(each.matrix, small)
+        if each.fault or (each.remains < _SUSPICIOUS and pixels > _SLIGHT):
+            return True
+    return False
 
 
-def misalignment(thumbnails: Sequence[Pyramid], shape: tuple[int, ...]) -> float:
-    """Return how many pixels apart the frames lie, or 0 if that is too little to see or to tell."""
-    if len(thumbnails) < 2 or min(shape[:2]) < _SMALLEST_SIDE:
-        return 0
-    chain, largest = np.eye(3), 0.0
-    for match in _match_neighbours(iter(thumbnails), "similarity"):
-        if match.correlation >= _LEAST_CORRELATION and match.doubt <= _MOST_DOUBT["similarity"]:
-            chain = match.matrix @ chain
-            largest = max(largest, _largest_move(chain, shape))
-    return largest if largest > max(_NOTICEABLE, min(thumbnails[0]) / 4) else 0
-
-
-def _match_neighbours(pyramids: Iterator[Pyramid], motion: Motion) -> Iterator[Match]:
-    pairs = pairwise(pyramids)
+def _links(images: Iterable[Image], shape: tuple[int, ...], rules: Rules) -> Iterator[Link]:
+    longest = min(max(_FULL_SIZE_UP_TO, ceil(max(shape) / 2)), _LONGEST_SIDE)
+    pairs = pairwise(gray_pyramid(image, longest) for image in images)
     while batch := list(islice(pairs, min(thread_count(), 4))):
-        yield from thread_map(lambda pair: register(*pair, motion), batch)
-
-
-def _largest_move(matrix: Matrix, shape: tuple[int, ...]) -> float:
-    return float(np.hypot(*(moved(matrix, corners(shape)) - corners(shape))).max())
-
-
-def _fault(match: Match, shape: tuple[int, ...], most_doubt: float) -> str | None:
-    if not match.correlation >= _LEAST_CORRELATION:
-        return "they have too little detail in common"
-    moves = (moved(match.matrix, corners(shape)) - corners(shape)) / (hypot(*shape[:2]) / 2)
-    shift = moves.mean(axis=1, keepdims=True)
-    if np.hypot(*shift) > _MOST_SHIFT or np.hypot(*(moves - shift)).max() > _MOST_DISTORTION:
-        return f"a move of {_largest_move(match.matrix, shape):.0f} pixels is implausible"
-    if match.doubt > most_doubt:
-        return "the detail that they share does not fix the corners to a fraction of a pixel"
-    return None
+        yield from thread_map(lambda pair: link(Pair(*pair), shape, rules), batch)
 
 
 def _common_area(matrices: Iterable[Matrix], shape: tuple[int, ...]) -> tuple[int, int, int, int]:

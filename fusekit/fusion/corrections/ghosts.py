@@ -4,15 +4,18 @@ Where a frame disagrees with the reference by more than their exposures explain,
 the reference, brought to its own exposure.
 """
 
+from collections.abc import Iterable
 from functools import reduce
+from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from fusekit.filters.regions import label_regions
+from fusekit.fusion.corrections.registration import band_pass, gray_pyramid, without_rim
 from fusekit.image.arrays import Image, convert
-from fusekit.image.tones import ToneCurves, sparse
+from fusekit.image.tones import ToneCurves, common_tones, sparse
 from fusekit.image.transparency import replaced
 
 _WORKING_SIDE = 1024
@@ -21,14 +24,31 @@ _CLEAR_CHANGE, _FAINT_CHANGE = 0.07, 0.03
 _MARGIN = 7  # Pixels at the working size.
 _NOISE_SIGMA = 1.5
 _SAMPLES = 50_000
+# Detail is alike by 1 if it is the same, and by 0 if it is unrelated or only one frame has it.
+_LEAST_LIKENESS, _FAINT_DETAIL = 0.4, 2.0  # The second in squared gray levels.
+# A plain subject changes shape only along its outline, which is still this share of it.
+_SMALLEST_SUBJECT, _LEAST_RESHAPED = 64, 0.1
 
 
-def without_ghosts(pixels: Image, reference: Image) -> Image:
+def shows_movement(thumbnails: Iterable[Image]) -> bool:
+    """Tell whether something moved between any two neighbours, of frames from dark to bright."""
+    for ours, theirs in pairwise(thumbnails):
+        reshaped = _reshaped(ours, theirs)
+        if np.count_nonzero(reshaped) >= _SMALLEST_SUBJECT:
+            exposures = _fit_exposures(ours, theirs)
+            if _subjects(_change(ours, theirs, exposures, _NOISE_SIGMA), reshaped).any():
+                return True
+    return False
+
+
+def without_ghosts(pixels: Image, reference: Image, *, demanded: bool) -> Image:
+    """Unless it is `demanded`, leave what changes in tone alone, as flare and vivid colours do."""
     import cv2
 
     ours, theirs = _reduced(pixels), _reduced(reference)
-    exposures = _fit_exposures(sparse(ours, _SAMPLES), sparse(theirs, _SAMPLES))
-    moving = _moving(_change(ours, theirs, exposures, _NOISE_SIGMA))
+    exposures = _fit_exposures(ours, theirs)
+    change = _change(ours, theirs, exposures, _NOISE_SIGMA)
+    moving = _with_margin(_subjects(change, None if demanded else _reshaped(ours, theirs)))
     if not moving.any():
         return pixels
     share = cv2.GaussianBlur(moving * np.uint8(255), (0, 0), _MARGIN / 3)
@@ -51,6 +71,7 @@ def _reduced(image: Image) -> Image:
 
 def _fit_exposures(ours: Image, theirs: Image) -> _Exposures:
     """Leave out more and more of the subject, since it bends the curves that are to find it."""
+    ours, theirs = sparse(ours, _SAMPLES), sparse(theirs, _SAMPLES)
     exposures = _Exposures(ToneCurves(ours, theirs), ToneCurves(theirs, ours))
     for limit in (4 * _CLEAR_CHANGE, 2 * _CLEAR_CHANGE, _CLEAR_CHANGE, _FAINT_CHANGE):
         still = _change(ours, theirs, exposures, _NOISE_SIGMA / 3) < limit
@@ -71,15 +92,34 @@ def _change(ours: Image, theirs: Image, exposures: _Exposures, sigma: float) -> 
     )
 
 
-def _moving(change: Image) -> Image:
+def _reshaped(ours: Image, theirs: Image) -> Image:
+    """Mark where the detail has another shape, which no change of exposure gives it."""
     import cv2
 
+    planes = [gray_pyramid(image)[1] for image in (ours, theirs)]
+    tables = common_tones(*(sparse(plane, _SAMPLES) for plane in planes))
+    a, b = (band_pass(cv2.LUT(*each)) for each in zip(planes, tables, strict=True))
+    shared, total = (cv2.blur(each, (11, 11)) for each in (2 * a * b, a * a + b * b))
+    return without_rim(shared + _FAINT_DETAIL < _LEAST_LIKENESS * (total + _FAINT_DETAIL))
+
+
+def _subjects(change: Image, reshaped: Image | None) -> Image:
+    """Mark the regions that changed clearly: if `reshaped` is given, in shape too."""
     regions, sizes = label_regions(change > _FAINT_CHANGE)
-    has_moved = np.zeros(len(sizes), np.uint8)
-    has_moved[regions[change > _CLEAR_CHANGE]] = 1
+    is_clear = change > _CLEAR_CHANGE
+    clear = np.bincount(regions[is_clear], minlength=len(sizes))
+    if reshaped is None:
+        return (clear > 0)[regions]
+    proven = np.bincount(regions[is_clear & reshaped], minlength=len(sizes))
+    return (proven >= np.maximum(_SMALLEST_SUBJECT, _LEAST_RESHAPED * clear))[regions]
+
+
+def _with_margin(subjects: Image) -> Image:
+    import cv2
+
     wide, narrow = (
         cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
         for radius in (3 * _MARGIN, 2 * _MARGIN)
     )
     # Closing takes in the parts of a subject that happen to match what they cover.
-    return cv2.erode(cv2.dilate(has_moved[regions], wide), narrow) > 0
+    return cv2.erode(cv2.dilate(subjects.view(np.uint8), wide), narrow) > 0

@@ -1,65 +1,34 @@
 """Find the motion between two frames that differ in exposure or focus.
 
-Both frames get one tone curve, and then a band-pass filter of even contrast. Gauss-Newton steps on
-their strongest edges refine the motion from the top of a pyramid down. Robust weights keep a moving
-subject or a blurred region from pulling on it.
-
-References
-----------
-S. Benhimane, E. Malis, "Real-time image-based tracking of planes using efficient second-order
-minimization", IROS, 2004.
+Both frames get one tone curve, and then a band-pass filter of even contrast. The motion is tracked
+from the top of a pyramid down.
 """
 
-from math import ceil, sqrt
-from typing import Literal, NamedTuple, TypeAlias
+from math import ceil, inf
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fusekit.fusion.corrections.tracking import Match, Matrix, Motion, Plane, Tracker
 from fusekit.image.arrays import Image
+from fusekit.image.tones import common_tones
 
-Motion: TypeAlias = Literal["shift", "similarity", "homography"]
-Matrix: TypeAlias = NDArray[np.floating]
-"""3×3, from a pixel (x, y, 1) of one frame to the same spot in another."""
-Plane: TypeAlias = NDArray[np.float32]
 Pyramid: TypeAlias = dict[int, Image]
 """8-bit gray planes by their factor of reduction, the finest first."""
 
-_UNIT = np.eye(9, dtype=np.float32).reshape(3, 3, 3, 3)
-_SHIFTS = [_UNIT[0, 2], _UNIT[1, 2]]
-_GENERATORS: dict[Motion, Plane] = {
-    "shift": np.array(_SHIFTS),
-    "similarity": np.array([*_SHIFTS, _UNIT[0, 0] + _UNIT[1, 1], _UNIT[1, 0] - _UNIT[0, 1]]),
-    "homography": _UNIT.reshape(9, 3, 3)[:8],
-}
 _COARSEST_SIDE = 48
-_CANDIDATES = 60_000  # Of which the strongest third is tracked.
 _NOISE = 0.5  # Gray levels. Fainter detail is not brought up to full contrast.
 _RIM = 0.04  # Of a frame's shorter side. Filters go wrong there, and earlier tools leave borders.
-_OUTLIER = 0.5  # The misfit that halves a point's weight, where the detail's contrast is 1.
-_BLOCK = 16
 _TELLING_SIDE = 96  # Smaller planes can correlate by chance.
-_STEPS = 30
-_SETTLED = 0.01  # Pixels.
+_WEAK = 0.5  # Below this correlation, most of the detail at a scale is not shared.
+_LEAST_MISFIT = 0.01  # What rounding and resampling leave.
+_CONTRADICTION = 1.05  # A ratio of misfits.
+_CLEAR_DETAIL, _LEAST_COVER = 2, 0.25  # Gray levels, over a share of the frame.
+_WHITE_NOISE = 0.4  # Its detail is a quarter as strong as its grain. A photograph's is over half.
 
 
-class Match(NamedTuple):
-    """A motion between two frames.
-
-    Attributes
-    ----------
-    correlation
-        Of their detail under that motion, at the scale where it is highest.
-    doubt
-        The standard error of the least certain corner, in pixels of the finest level.
-    """
-
-    matrix: Matrix
-    correlation: float
-    doubt: float
-
-
-def gray_pyramid(pixels: Image, longest_side: int) -> Pyramid:
+def gray_pyramid(pixels: Image, longest_side: float = inf) -> Pyramid:
     """Halve an H×W×C image again and again, and keep the levels that are no longer than given."""
     import cv2
 
@@ -78,71 +47,112 @@ def gray_pyramid(pixels: Image, longest_side: int) -> Pyramid:
     return levels
 
 
-def register(fixed: Pyramid, moving: Pyramid, motion: Motion) -> Match:
-    """Find where each pixel of `fixed` lies in `moving`, at their full size."""
-    match = Match(np.eye(3), 0, 0)
-    for factor in reversed(fixed):
-        zoom = np.diag([factor, factor, 1.0])
-        start = np.linalg.inv(zoom) @ match.matrix @ zoom
-        ours, theirs = map(_detail, _in_common_tones(fixed[factor], moving[factor], start))
-        is_top = factor == max(fixed)
-        # A few pixels cannot pin down a perspective.
-        is_early = motion == "homography" and is_top and len(fixed) > 1
-        tracker = _Tracker(ours, theirs, "similarity" if is_early else motion)
-        starts = [start, _likeliest_shift(ours, theirs)] if is_top else [start]
-        found = max(map(tracker.refine, starts), key=lambda each: each.correlation)
-        is_telling = min(ours.shape) >= _TELLING_SIDE or factor == min(fixed)
-        correlation = max(match.correlation, found.correlation if is_telling else 0)
-        match = Match(zoom @ found.matrix @ np.linalg.inv(zoom), correlation, found.doubt)
-    return match
+class Pair:
+    """Two frames. A motion says where each pixel of `fixed` lies in `moving`, at full size."""
+
+    def __init__(self, fixed: Pyramid, moving: Pyramid) -> None:
+        self._fixed, self._moving = fixed, moving
+        self._trackers: dict[int, Tracker] = {}
+        self._shift: Matrix = np.eye(3)
+
+    def register(self, motion: Motion) -> Match:
+        match, top = Match(np.eye(3), 0, 0), max(self._fixed)
+        for factor in reversed(self._fixed):
+            start = _at_level(match.matrix, factor)
+            tracker = self._tracker(factor, start)
+            # A few pixels cannot pin down a perspective.
+            is_early = motion == "homography" and factor == top and len(self._fixed) > 1
+            starts = [start, self._shift] if factor == top else [start]
+            tried = [tracker.refine(each, "similarity" if is_early else motion) for each in starts]
+            found = max(tried, key=lambda each: each.correlation)
+            matrix = _at_level(found.matrix, 1 / factor)
+            # Blur moves fine edges about, where the coarse ones know better.
+            if found.correlation < _WEAK <= match.correlation and self._is_worse(matrix, match):
+                break
+            is_telling = min(self._fixed[factor].shape) >= _TELLING_SIDE
+            correlation = found.correlation if is_telling or factor == min(self._fixed) else 0
+            doubt = found.doubt * factor / min(self._fixed)
+            match = Match(matrix, max(match.correlation, correlation), doubt)
+        return match
+
+    def misfits(self, matrix: Matrix) -> NDArray[np.floating]:
+        """Return what remains after a motion, at each scale that was registered, coarsest first."""
+        trackers = self._trackers.items()
+        correlations = [each.correlation(_at_level(matrix, factor)) for factor, each in trackers]
+        return 1 + _LEAST_MISFIT - np.array(correlations)
+
+    @property
+    def coarsest_pixel(self) -> int:
+        return max(self._fixed)
+
+    def has_structure(self) -> bool:
+        """Tell whether both frames show enough that they would match if they were in register."""
+        import cv2
+
+        for pyramid in (self._fixed, self._moving):
+            finest = pyramid[min(pyramid)].astype(np.float32)
+            grain = finest - cv2.GaussianBlur(finest, (7, 7), 1.2)
+            if band_pass(finest).std() <= _WHITE_NOISE * grain.std():
+                return False
+        top = max(self._fixed)
+        planes = _in_common_tones(self._fixed[top], self._moving[top], np.eye(3))
+        strengths = (cv2.blur(np.abs(band_pass(plane)), (5, 5)) for plane in planes)
+        return all(np.mean(each > _CLEAR_DETAIL) > _LEAST_COVER for each in strengths)
+
+    def _is_worse(self, matrix: Matrix, match: Match) -> bool:
+        ratios = self.misfits(matrix) / self.misfits(match.matrix)
+        return bool(ratios[:-1].min() > _CONTRADICTION)
+
+    def _tracker(self, factor: int, start: Matrix) -> Tracker:
+        if factor not in self._trackers:
+            planes = _in_common_tones(self._fixed[factor], self._moving[factor], start)
+            ours, theirs = map(_detail, planes)
+            self._trackers[factor] = Tracker(ours, theirs)
+            if factor == max(self._fixed):
+                self._shift = _likeliest_shift(ours, theirs)
+        return self._trackers[factor]
 
 
-def corners(shape: tuple[int, ...]) -> NDArray[np.floating]:
-    """Return the top left, top right, bottom left and bottom right pixels, as x and y."""
-    right, bottom = shape[1] - 1.0, shape[0] - 1.0
-    return np.array([[0, right, 0, right], [0, 0, bottom, bottom]])
-
-
-def moved(matrix: Matrix, points: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Apply a motion to 2×N points."""
-    mapped = matrix[:, :2] @ points + matrix[:, 2:]
-    return mapped[:2] / mapped[2]
+def _at_level(matrix: Matrix, factor: float) -> Matrix:
+    return np.diag([1 / factor, 1 / factor, 1]) @ matrix @ np.diag([factor, factor, 1])
 
 
 def _in_common_tones(fixed: Image, moving: Image, matrix: Matrix) -> list[Plane]:
-    """Give two planes one histogram. Where either is clipped, both become flat."""
+    """Give two planes one histogram over the area that they share."""
     import cv2
 
     step = max(min(fixed.shape) // 128, 1)
     grid = fixed[::step, ::step]
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     to_moving = matrix @ np.diag([step, step, 1.0])
-    interior = _without_rim(np.ones_like(fixed))
+    interior = without_rim(np.ones_like(fixed))
     seen, inside = (
         cv2.warpPerspective(plane, to_moving, grid.shape[::-1], flags=flags)
         for plane in (moving, interior)
     )
     inside &= interior[::step, ::step]
-    shares = np.linspace(0, 1, 65)
-    counts = [np.bincount(each[inside > 0], minlength=256) + 1e-3 for each in (grid, seen)]
-    ranks = [(np.cumsum(each) - each / 2) / each.sum() for each in counts]
-    slopes = [np.diff(np.interp(shares, rank, np.arange(256))) for rank in ranks]
-    curve = np.r_[0, np.cumsum(np.minimum(*slopes))]
-    tables = (np.interp(rank, shares, curve).astype(np.float32) for rank in ranks)
+    tables = common_tones(grid[inside > 0], seen[inside > 0])
     return [cv2.LUT(plane, table) for plane, table in zip((fixed, moving), tables, strict=True)]
+
+
+def band_pass(plane: Plane) -> Plane:
+    import cv2
+
+    band = cv2.GaussianBlur(plane, (7, 7), 1.2)
+    band -= cv2.blur(band, (9, 9))
+    return band
 
 
 def _detail(plane: Plane) -> Plane:
     """Keep the detail of a few pixels' size, at a contrast that is even across the frame."""
     import cv2
 
-    band = cv2.GaussianBlur(plane, (7, 7), 1.2)
-    band -= cv2.blur(band, (9, 9))
+    band = band_pass(plane)
     band /= cv2.blur(np.abs(band), (15, 15)) + np.float32(_NOISE)
-    return _without_rim(band)
+    return without_rim(band)
 
 
-def _without_rim(plane: Image) -> Image:
+def without_rim(plane: Image) -> Image:
     rim = ceil(_RIM * min(plane.shape))
     plane[:rim] = plane[-rim:] = plane[:, :rim] = plane[:, -rim:] = 0
     return plane
@@ -154,68 +164,3 @@ def _likeliest_shift(ours: Plane, theirs: Plane) -> Matrix:
     scores = np.fft.fftshift(np.fft.irfft2(spectrum, ours.shape))
     down, across = np.unravel_index(scores.argmax(), scores.shape) - np.array(scores.shape) // 2
     return np.array([[1.0, 0, across], [0, 1, down], [0, 0, 1]])
-
-
-def _with_slopes(plane: Plane) -> list[Plane]:
-    import cv2
-
-    return [plane, *(cv2.Sobel(plane, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))]
-
-
-class _Tracker:
-    """Follows the strongest edges of one plane of detail into another."""
-
-    def __init__(self, ours: Plane, theirs: Plane, motion: Motion) -> None:
-        height, width = ours.shape
-        step, planes = ceil(sqrt(ours.size / _CANDIDATES)), _with_slopes(ours)
-        strength = planes[1][::step, ::step] ** 2 + planes[2][::step, ::step] ** 2
-        cut = np.partition(strength.ravel(), 2 * strength.size // 3)[2 * strength.size // 3]
-        chosen = np.flatnonzero(strength >= cut)[: _CANDIDATES // 2]
-        rows, columns = (step * index for index in np.unravel_index(chosen, strength.shape))
-        self._ours = np.array([plane[rows, columns] for plane in planes])
-        self._theirs = _with_slopes(theirs)
-        self._points = np.array([columns, rows], np.float32)
-        self._blocks = rows // _BLOCK * ceil(width / _BLOCK) + columns // _BLOCK
-        self._corners = corners(ours.shape)
-
-        # Steps are solved for in units of half the frame, about its centre, where they are alike.
-        self._radius = max(width, height) / 2
-        self._to_pixels = np.array(
-            [[self._radius, 0, width / 2], [0, self._radius, height / 2], [0, 0, 1]]
-        )
-        self._generators = _GENERATORS[motion]
-        self._flows = self._flows_at(self._points)
-
-    def refine(self, matrix: Matrix) -> Match:
-        for _ in range(_STEPS):
-            inverse_normal, pulls, correlation = self._linearize(matrix)
-            step = inverse_normal @ pulls.sum(axis=1)
-            change = np.eye(3) + np.tensordot(step / self._radius, self._generators, 1)
-            matrix = matrix @ self._to_pixels @ change @ np.linalg.inv(self._to_pixels)
-            if np.abs(step).max() < _SETTLED:
-                break
-        # Neighbouring pixels err together, so the standard error is taken over blocks of them.
-        steps = inverse_normal @ [np.bincount(self._blocks, pull) for pull in pulls]
-        moves = np.tensordot(steps.T, self._flows_at(self._corners), 1)
-        return Match(matrix, correlation, sqrt((moves**2).sum(axis=(0, 1)).max()))
-
-    def _flows_at(self, points: NDArray[np.floating]) -> Plane:
-        """Return how far each of P parameters moves 2×N points, as P×2×N."""
-        units = moved(np.linalg.inv(self._to_pixels), points).astype(np.float32)
-        flows = self._generators[..., :2] @ units + self._generators[..., 2:]
-        return flows[:, :2] - units * flows[:, 2:]
-
-    def _linearize(self, matrix: Matrix) -> tuple[Matrix, Plane, float]:
-        """Return the inverse normal matrix, each point's pull on it, and the correlation."""
-        import cv2
-
-        x, y = moved(matrix.astype(np.float32), self._points)[:, None]
-        theirs = np.concatenate([cv2.remap(each, x, y, cv2.INTER_LINEAR) for each in self._theirs])
-        a, b = self._ours[0], theirs[0]
-        correlation = float(a @ b) / max(sqrt(float(a @ a) * float(b @ b)), 1e-9)
-        misfit = a - b
-        slopes = (self._ours[1:] + theirs[1:]) / 2
-        jacobian = self._flows[:, 0] * slopes[0] + self._flows[:, 1] * slopes[1]
-        weighted = jacobian * ((a * b != 0) / (1 + (misfit / _OUTLIER) ** 2))
-        normal = (weighted @ jacobian.T).astype(np.float64) + 1e-3 * np.eye(len(jacobian))
-        return np.linalg.inv(normal), weighted * misfit, correlation
