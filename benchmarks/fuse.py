@@ -85,6 +85,11 @@ def bracket(table: Table) -> Iterator[str]:
         save_bracket(table.folder / str(count), count, tiles)
     # fusekit does not compress a TIFF, so enfuse is spared that too.
     peer = table.measure_peer("3 × 24 MP", "enfuse", "enfuse --compression=none -o out.tif 3/*")
+    stated = "--task exposure --no-align --no-deghost"
+    told = table.measure("3 × 24 MP", f"fusekit {stated}", f"{FUSE} {stated} -o out.tif 3")
+    plain = table.measure("3 × 24 MP", "fusekit", f"{FUSE} -o out.tif 3")
+    wall, cpu, _ = np.divide(plain, told) - 1
+    yield f"Deciding for itself adds {wall:.0%} to the time, and {cpu:.0%} to the CPU time."
     for method in ("refine", "mertens", "fmmef"):
         command = f"{FUSE} --method {method} -o out.tif"
         table.run(f"{command} 5")  # Compiles the kernels, which an installation does once.

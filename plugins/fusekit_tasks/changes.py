@@ -19,7 +19,7 @@ _HALF_A_STOP = 1.17  # The ratio of gamma-encoded values.
 _FRAMES = 9  # That are compared, spread over the stack.
 # Both changes are logarithms. Between exposures, sharpness seems to change by up to a quarter as
 # much as brightness. In focus stacks of uneven light, it changes by more than brightness does.
-_BRIGHTNESS_WEIGHT = 0.6
+_BRIGHTNESS_WEIGHT = 0.5
 # How far sharpness must lead. Where EXIF gives one exposure, only plain exposure steps overrule it.
 _LEAD, _LEAD_AT_ONE_EXPOSURE = 0.03, -0.1
 _TILE = 32
@@ -34,6 +34,8 @@ def is_bracket(evidence: Evidence) -> bool:
         return True
     if brightest <= _HALF_A_STOP * darkest:
         return False
+    if min(evidence.thumbnails[0].shape[:2]) < _TILE:  # Too small to show a sharpness.
+        return True
     lead = _LEAD if stops is None or stops > 0.5 else _LEAD_AT_ONE_EXPOSURE
     # Movement passes for a change of sharpness, but is dear to undo, so that comes second.
     return any(_sharpness_lead(evidence, registered) < lead for registered in (False, True))
@@ -56,7 +58,7 @@ def _sharpness_lead(evidence: Evidence, registered: bool) -> float:
     leads = []
     for dark, bright in pairwise(sorted(chosen, key=brightnesses.__getitem__)):
         first, second = (pyramids[index][1] for index in (dark, bright))
-        if registered and min(first.shape) >= _TILE:
+        if registered:
             first, second = _in_register(Pair(pyramids[dark], pyramids[bright]), first, second)
         step = log(brightnesses[bright] / brightnesses[dark])
         leads.append(_sharpness_change(first, second) - _BRIGHTNESS_WEIGHT * step)

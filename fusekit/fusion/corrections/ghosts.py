@@ -21,8 +21,10 @@ from fusekit.image.transparency import replaced
 _WORKING_SIDE = 1024
 # A region has moved if it differs clearly somewhere. It extends as far as it differs faintly.
 _CLEAR_CHANGE, _FAINT_CHANGE = 0.07, 0.03
+_GLARING_CHANGE = 0.25
+_CLIPPED, _MOST_CLIPPED = 0.94, 0.5  # A level, and a share of the frame.
 _MARGIN = 7  # Pixels at the working size.
-_NOISE_SIGMA = 1.5
+_NOISE_SIGMA, _NOISE_MARGIN = 1.5, 5
 _SAMPLES = 50_000
 # Detail is alike by 1 if it is the same, and by 0 if it is unrelated or only one frame has it.
 _LEAST_LIKENESS, _FAINT_DETAIL = 0.4, 2.0  # The second in squared gray levels.
@@ -35,8 +37,8 @@ def shows_movement(thumbnails: Iterable[Image]) -> bool:
     for ours, theirs in pairwise(thumbnails):
         reshaped = _reshaped(ours, theirs)
         if np.count_nonzero(reshaped) >= _SMALLEST_SUBJECT:
-            exposures = _fit_exposures(ours, theirs)
-            if _subjects(_change(ours, theirs, exposures, _NOISE_SIGMA), reshaped).any():
+            change = _change(ours, theirs, _fit_exposures(ours, theirs), _NOISE_SIGMA)
+            if _evident_ghosts(change, reshaped, theirs).any():
                 return True
     return False
 
@@ -48,7 +50,10 @@ def without_ghosts(pixels: Image, reference: Image, *, demanded: bool) -> Image:
     ours, theirs = _reduced(pixels), _reduced(reference)
     exposures = _fit_exposures(ours, theirs)
     change = _change(ours, theirs, exposures, _NOISE_SIGMA)
-    moving = _with_margin(_subjects(change, None if demanded else _reshaped(ours, theirs)))
+    if demanded:
+        moving = _with_margin(_subjects(change))
+    else:
+        moving = _evident_ghosts(change, _reshaped(ours, theirs), theirs)
     if not moving.any():
         return pixels
     share = cv2.GaussianBlur(moving * np.uint8(255), (0, 0), _MARGIN / 3)
@@ -103,15 +108,37 @@ def _reshaped(ours: Image, theirs: Image) -> Image:
     return without_rim(shared + _FAINT_DETAIL < _LEAST_LIKENESS * (total + _FAINT_DETAIL))
 
 
-def _subjects(change: Image, reshaped: Image | None) -> Image:
-    """Mark the regions that changed clearly: if `reshaped` is given, in shape too."""
+def _subjects(change: Image, proof: Image | None = None) -> Image:
+    """Mark the regions that changed clearly. If `proof` is given, it must mark a part of each."""
     regions, sizes = label_regions(change > _FAINT_CHANGE)
     is_clear = change > _CLEAR_CHANGE
     clear = np.bincount(regions[is_clear], minlength=len(sizes))
-    if reshaped is None:
+    if proof is None:
         return (clear > 0)[regions]
-    proven = np.bincount(regions[is_clear & reshaped], minlength=len(sizes))
+    proven = np.bincount(regions[is_clear & proof], minlength=len(sizes))
     return (proven >= np.maximum(_SMALLEST_SUBJECT, _LEAST_RESHAPED * clear))[regions]
+
+
+def _clipped(image: Image) -> Image:
+    """Mark what is white in any channel, with a margin."""
+    import cv2
+
+    brightest = convert(reduce(np.maximum, cv2.split(image)), np.float32)
+    return cv2.dilate(brightest, np.ones((2 * _MARGIN, 2 * _MARGIN))) > _CLIPPED
+
+
+def _evident_ghosts(change: Image, reshaped: Image, reference: Image) -> Image:
+    """Mark what surely moved, and is better replaced.
+
+    Where the reference is clipped it is a poor stand-in, so only a glaring ghost gives way to it.
+    If much of it is clipped, its tone curves are too steep there for even that.
+    """
+    clipped = _clipped(reference)
+    noise = float(np.median(sparse(change, _SAMPLES)))  # Most of a scene is still.
+    change = change / max(1, _NOISE_MARGIN * noise / _CLEAR_CHANGE)
+    if clipped.mean() > _MOST_CLIPPED:
+        return _with_margin(_subjects(change, reshaped & ~clipped)) & ~clipped
+    return _with_margin(_subjects(change, reshaped & (~clipped | (change > _GLARING_CHANGE))))
 
 
 def _with_margin(subjects: Image) -> Image:

@@ -12,7 +12,7 @@ from fusekit.fusion.corrections.tracking import Match, Matrix, Motion, corners, 
 
 # Unrelated photographs correlate up to 0.26, and the blurriest pair of MFIFB 0.34. Noise in small
 # frames goes higher, by chance.
-_LEAST_CORRELATION, _BEYOND_CHANCE = 0.3, 0.5
+_LEAST_CORRELATION, _BEYOND_CHANCE = 0.3, 0.45
 # Standard errors of a corner, in pixels. The true error can be three times as large.
 _MOST_DOUBT = {"shift": 0.3, "similarity": 0.1, "homography": 0.3}
 # Between neighbours: how far a corner may move around the centre, and the centre itself, as shares
@@ -126,7 +126,9 @@ def _remains(
 
 
 def _fault(match: Match, motion: Motion, shape: tuple[int, ...], rules: Rules) -> str | None:
-    if not match.correlation >= _LEAST_CORRELATION:
+    # Exposure, unlike blur, leaves the detail alike, so more can be asked of a bracket.
+    least = _BEYOND_CHANCE if rules.bracketed and not rules.demanded else _LEAST_CORRELATION
+    if not match.correlation >= least:
         return "they have too little detail in common"
     moves = (moved(match.matrix, corners(shape)) - corners(shape)) / (hypot(*shape[:2]) / 2)
     shift = moves.mean(axis=1, keepdims=True)

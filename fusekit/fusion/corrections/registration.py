@@ -24,7 +24,7 @@ _TELLING_SIDE = 96  # Smaller planes can correlate by chance.
 _WEAK = 0.5  # Below this correlation, most of the detail at a scale is not shared.
 _LEAST_MISFIT = 0.01  # What rounding and resampling leave.
 _CONTRADICTION = 1.05  # A ratio of misfits.
-_CLEAR_DETAIL, _LEAST_COVER = 2, 0.25  # Gray levels, over a share of the frame.
+_CLEAR_DETAIL, _LEAST_COVER = 1, 0.15  # Gray levels, over a share of the frame.
 _WHITE_NOISE = 0.4  # Its detail is a quarter as strong as its grain. A photograph's is over half.
 
 
@@ -96,8 +96,8 @@ class Pair:
                 return False
         top = max(self._fixed)
         planes = _in_common_tones(self._fixed[top], self._moving[top], np.eye(3))
-        strengths = (cv2.blur(np.abs(band_pass(plane)), (5, 5)) for plane in planes)
-        return all(np.mean(each > _CLEAR_DETAIL) > _LEAST_COVER for each in strengths)
+        weak, strong = np.sort([cv2.blur(np.abs(band_pass(each)), (5, 5)) for each in planes], 0)
+        return bool(np.mean(weak > np.maximum(_CLEAR_DETAIL, strong / 2)) > _LEAST_COVER)
 
     def _is_worse(self, matrix: Matrix, match: Match) -> bool:
         ratios = self.misfits(matrix) / self.misfits(match.matrix)
