@@ -79,6 +79,13 @@ def test_align_invents_no_motion_from_defocus():
     assert fusekit.fuse(STACKS / "deep-defocus", "mean", align=True).shape[:2] == (320, 320)
 
 
+def test_align_mends_a_move_too_slight_to_be_mended_unasked(save_stack, said):
+    folder = save_stack(exposed([view(move(0.25, 0)), view()], (-1, 0)))
+
+    assert "No motion found" in said(folder)
+    assert "Aligned to" in said(folder, "--align")
+
+
 def test_movement_in_a_narrow_bracket_is_no_change_of_sharpness():
     views = [view(move(9, 4, 2)), view(), view(move(-12, 5, -1))]
 
@@ -128,6 +135,19 @@ def test_a_moved_bracket_comes_out_as_the_still_one(save_stack, said, first, las
         fusekit.fuse(folder, align=False, deghost=False), fusekit.fuse(frames)
     )
     assert f"frame2.png by {model}" in said(folder)
+
+
+def test_a_filled_border_leaves_no_seam(save_stack, fused, tmp_path):
+    scene = view()
+    scene[:40] = 100
+    shade = np.linspace(0.8, 1.1, 400)[:, None]  # Which no tone curve can predict.
+    shifted = np.roll((scene * shade).clip(0, 255).astype(np.uint8), -40, axis=1)
+
+    fused(save_stack([shifted, scene]), "--task=focus", "--save-frames", tmp_path / "frames")
+
+    sky = read_image(tmp_path / "frames" / "1-frame1.tif")[10, :100].astype(int)
+    assert np.ptp(sky[:, 1]) > 8
+    assert np.abs(np.diff(sky, axis=0)).max() <= 3
 
 
 def test_a_move_of_one_pixel_in_a_large_frame_is_noticed(save_stack, said):

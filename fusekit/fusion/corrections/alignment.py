@@ -18,6 +18,7 @@ from fusekit.threads import thread_count, thread_map
 
 _FULL_SIZE_UP_TO, _LONGEST_SIDE = 1600, 3200
 _SMALLEST_SIDE = 32
+_WIDEST_FADE = 0.1  # Of the shorter side.
 _SAME_PLACE = 0.1  # Pixels. A frame that lies this close to the reference is not resampled.
 _SUSPICIOUS, _SLIGHT = 0.93, 0.3  # What remains of a misfit of thumbnails, and pixels of a frame.
 
@@ -91,9 +92,10 @@ class Alignment:
         if alpha is not None:
             alpha = self._warp(index, alpha, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
         if not self._crops:
-            whole = np.full(pixels.shape[:2], 255, np.uint8)
+            move = largest_move(self.matrices[index], pixels.shape)
+            whole = _fading_out(pixels.shape, min(move / 2, _WIDEST_FADE * min(pixels.shape[:2])))
             covered = self._warp(index, whole, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
-            alpha = covered if alpha is None else alpha & covered
+            alpha = covered if alpha is None else np.minimum(alpha, covered)
         return Raster(self._warp(index, pixels, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE), alpha)
 
     def _warp(self, index: int, image: Image, interpolation: int, border: int) -> Image:
@@ -108,6 +110,13 @@ class Alignment:
             borderMode=border,
         ).reshape(self.height, self.width, *image.shape[2:])
         return warped.clip(0, 1, out=warped) if warped.dtype.kind == "f" else warped
+
+
+def _fading_out(shape: tuple[int, ...], width: float) -> Image:
+    """Return an opacity that falls towards the edges, so that what fills in leaves no seam."""
+    depths = (np.minimum(np.arange(side), np.arange(side)[::-1]) + 1 for side in shape[:2])
+    rows, columns = ((255 * each / max(width, 1)).clip(0, 255).astype(np.uint8) for each in depths)
+    return np.minimum(rows[:, None], columns)
 
 
 def may_have_moved(thumbnails: Iterable[Image], shape: tuple[int, ...], rules: Rules) -> bool:

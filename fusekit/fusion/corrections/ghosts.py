@@ -38,6 +38,8 @@ def shows_movement(thumbnails: Iterable[Image]) -> bool:
         reshaped = _reshaped(ours, theirs)
         if np.count_nonzero(reshaped) >= _SMALLEST_SUBJECT:
             change = _change(ours, theirs, _fit_exposures(ours, theirs), _NOISE_SIGMA)
+            noise = float(np.median(sparse(change, _SAMPLES)))  # Most of a scene is still.
+            change /= max(1, _NOISE_MARGIN * noise / _CLEAR_CHANGE)
             if _evident_ghosts(change, reshaped, theirs).any():
                 return True
     return False
@@ -134,8 +136,6 @@ def _evident_ghosts(change: Image, reshaped: Image, reference: Image) -> Image:
     If much of it is clipped, its tone curves are too steep there for even that.
     """
     clipped = _clipped(reference)
-    noise = float(np.median(sparse(change, _SAMPLES)))  # Most of a scene is still.
-    change = change / max(1, _NOISE_MARGIN * noise / _CLEAR_CHANGE)
     if clipped.mean() > _MOST_CLIPPED:
         return _with_margin(_subjects(change, reshaped & ~clipped)) & ~clipped
     return _with_margin(_subjects(change, reshaped & (~clipped | (change > _GLARING_CHANGE))))

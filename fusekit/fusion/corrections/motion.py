@@ -66,10 +66,12 @@ def has_moved(links: Sequence[Link], pixels: float, rules: Rules) -> bool:
     """
     shares = [each.remains for each in links]
     least = _LEAST_BRACKET_MOVE if rules.bracketed else _LEAST_FOCUS_MOVE
+    least = 0 if rules.demanded else least
     is_plain = min(shares) < _PLAIN_GAIN and pixels > least / 2
     is_clear = min(shares) < _CLEAR_GAIN and pixels > least
     drifts = prod(shares) < _PLAIN_GAIN and pixels > 4 * least  # By many faint steps.
-    return bool(rules.motion) or is_plain or (not rules.one_file and (is_clear or drifts))
+    is_wanted = bool(rules.motion) or (rules.demanded and rules.bracketed)
+    return is_wanted or is_plain or (not rules.one_file and (is_clear or drifts))
 
 
 def link(pair: Pair, shape: tuple[int, ...], rules: Rules) -> Link:
