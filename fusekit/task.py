@@ -12,7 +12,7 @@ from fusekit.image.io.pages import Shot
 
 
 class Evidence(NamedTuple):
-    """What a stack shows of its task. Each field has an item for every source.
+    """What a stack shows of its task. Each sequence has an item for every source.
 
     Attributes
     ----------
@@ -24,6 +24,8 @@ class Evidence(NamedTuple):
         Its H×W×C pixels, read when asked for: all of them, and at most 768 a side.
     shots
         What its EXIF says: ``time``, ``seconds``, ``f_number``, ``iso`` and ``bias``, or None each.
+    is_z_stack
+        Whether a microscope's file says that its slices go through focus.
     """
 
     labels: Sequence[str]
@@ -31,6 +33,7 @@ class Evidence(NamedTuple):
     frames: Sequence[Image]
     thumbnails: Sequence[Image]
     shots: Sequence[Shot]
+    is_z_stack: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,20 +3,21 @@
 import gc
 import logging
 import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import get_args
 
 import click
 
 from fusekit.cli.shared_options import white_option
-from fusekit.errors import FusekitError
-from fusekit.fusion.batch import stacks_in
+from fusekit.fusion.batch import fuse_batch
 from fusekit.fusion.corrections.tracking import Motion
+from fusekit.fusion.finding_stacks import stacks_in
 from fusekit.fusion.fuse import Settings
 from fusekit.fusion.loading import Progress
 from fusekit.fusion.saving import fuse_to_file
+from fusekit.image.io.headers import Depth
 from fusekit.plugin_host.methods import make_fuser
 from fusekit.throttle import Throttle
 from fusekit.typing import Device
@@ -59,6 +60,13 @@ log = logging.getLogger(__name__)
 @white_option
 @click.option("--batch", is_flag=True, help="Fuse each stack in FOLDER. OUT is then a folder.")
 @click.option(
+    "--every", type=click.IntRange(2), metavar="N", help="A batch's stacks have N frames."
+)
+@click.option("--one-stack", is_flag=True, help="Fuse the frames even if they look unrelated.")
+@click.option(
+    "--depth", type=click.Choice([8, 16]), help="The result's bits.  [default: the sources']"
+)
+@click.option(
     "--format",
     "suffix",
     type=click.Choice(["tif", "png", "jpg"]),
@@ -79,6 +87,9 @@ def fuse(
     save_frames: Path | None,
     white: int | None,
     batch: bool,
+    every: int | None,
+    one_stack: bool,
+    depth: Depth | None,
     suffix: str | None,
     save_map: Path | None,
     device: Device | None,
@@ -89,6 +100,8 @@ def fuse(
         raise click.UsageError("--batch takes one folder, and saves no focus maps.")
     if suffix and not batch:
         raise click.UsageError("--format goes with --batch. The name of OUT gives one file's.")
+    if every and not batch:
+        raise click.UsageError("--every goes with --batch.")
     if motion and align is False:
         raise click.UsageError("--motion aligns the frames, and --no-align forbids it.")
     if batch and (reference or save_frames):
@@ -103,27 +116,16 @@ def fuse(
         frames_folder=save_frames,
         overwrite_frames=overwrite,
         white=white,
+        one_stack=one_stack,
         device=device,
         needs_map=save_map is not None,
     )
     with _cleaning_up_when_killed():
         if batch:
-            _fuse_batch(stacks_in(sources[0], out, suffix or "tif"), settings, overwrite)
+            stacks = stacks_in(sources[0], out, suffix or "tif", every)
+            fuse_batch(stacks, settings, overwrite, _progress(), depth)
         else:
-            fuse_to_file(sources, out, settings, overwrite, _progress(), save_map)
-
-
-def _fuse_batch(stacks: Sequence[tuple[Path, Path]], settings: Settings, overwrite: bool) -> None:
-    failures = []
-    for number, (stack, out) in enumerate(stacks, start=1):
-        log.info("[%d/%d] %s", number, len(stacks), stack)
-        try:
-            fuse_to_file([stack], out, settings, overwrite, _progress())
-        except (FusekitError, OSError) as error:
-            log.error("%s", error)
-            failures.append(stack.name)
-    if failures:
-        raise FusekitError(f"{len(failures)} of {len(stacks)} stacks failed: {', '.join(failures)}")
+            fuse_to_file(sources, out, settings, overwrite, _progress(), save_map, depth=depth)
 
 
 def _progress() -> Progress:
@@ -139,9 +141,12 @@ def _progress() -> Progress:
 
 @contextmanager
 def _cleaning_up_when_killed() -> Iterator[None]:
-    """Treat ``kill`` as Ctrl-C, so that a half-written draft is removed."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    """Treat ``kill`` and a closed terminal as Ctrl-C, so that a half-written draft is removed."""
+    kinds = [kind for kind in signal.Signals if kind.name in ("SIGTERM", "SIGHUP")]
+    with ExitStack() as restore:
+        for kind in kinds:
+            if signal.getsignal(kind) != signal.SIG_IGN:  # As under nohup.
+                restore.callback(
+                    signal.signal, kind, signal.signal(kind, signal.default_int_handler)
+                )
         yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from fusekit.errors import FusekitError, InputError
 from fusekit.files import sha256_of
@@ -13,6 +12,7 @@ from fusekit.fusion.finding_stacks import BatchStack
 from fusekit.fusion.fuse import Settings
 from fusekit.fusion.loading import Progress
 from fusekit.fusion.saving import fuse_to_file
+from fusekit.image.io.headers import Depth
 from fusekit.image.reading import read_pages
 from fusekit.plugin_host.method_files import FromFile
 from fusekit.plugin_host.private_copies import DISTRIBUTION
@@ -25,7 +25,7 @@ def fuse_batch(
     settings: Settings,
     overwrite: bool,
     progress: Progress,
-    depth: Any = None,
+    depth: Depth | None = None,
 ) -> None:
     """List the stacks, and fuse each. One that fails is reported, and the others go on."""
     for stack, out in stacks:
@@ -40,7 +40,9 @@ def fuse_batch(
             if not overwrite and _has_stamp(out, stamp):
                 log.info("Keeping %s, which has the same sources and settings.", out)
             else:
-                fuse_to_file(stack.files, out, settings, overwrite, progress, stamp=stamp)
+                fuse_to_file(
+                    stack.files, out, settings, overwrite, progress, depth=depth, stamp=stamp
+                )
         except (FusekitError, OSError) as error:
             log.error("%s", error)
             failures.append(stack.name)
@@ -48,7 +50,7 @@ def fuse_batch(
         raise FusekitError(f"{len(failures)} of {len(stacks)} stacks failed: {', '.join(failures)}")
 
 
-def _stamp(files: Sequence[Path], settings: Settings, depth: Any) -> str:
+def _stamp(files: Sequence[Path], settings: Settings, depth: Depth | None) -> str:
     """Digest all that decides a result. It goes into the file, so that no kill can part them."""
     fuser = settings.fuser
     named = [

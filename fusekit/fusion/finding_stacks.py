@@ -140,6 +140,6 @@ def _groups(frames: dict[Path, Page | None], every: int | None) -> Iterator[list
             brightnesses[index] = float(found.gray.mean())
         return found
 
-    changes = list(changes_of_view(len(files), thumbnail))
+    changes = changes_of_view(len(files), thumbnail)
     for group in split_card([shots[file] for file in files], brightnesses, changes):
         yield files[group.start : group.stop]

@@ -13,12 +13,13 @@ from fusekit.fusion.apply import apply_fuser, folds, require_fusable
 from fusekit.fusion.correcting import correct, stated_reference
 from fusekit.fusion.corrections.tracking import Motion
 from fusekit.fusion.frame_files import frame_paths, save_frames
+from fusekit.fusion.grouping import require_one_view
 from fusekit.fusion.loading import Progress, SourceStack
 from fusekit.fusion.memory import require_memory
 from fusekit.fusion.task_choice import any_task_if_alike, recognised_task, stated_task
 from fusekit.image.arrays import Image
 from fusekit.image.io.headers import Headers, SourceList
-from fusekit.image.io.levels import FULL_WHITE, require_white, rescale
+from fusekit.image.io.levels import require_white
 from fusekit.image.io.pages import Page
 from fusekit.plugin_host.methods import Method, in_setting, make_fuser
 from fusekit.plugin_host.registry import installed
@@ -37,6 +38,7 @@ def fuse(
     deghost: bool | None = None,
     reference: str | os.PathLike[str] | int | None = None,
     white: int | None = None,
+    one_stack: bool = False,
     **options: Any,
 ) -> Image:
     """Fuse an exposure bracket or a focus stack into one image.
@@ -62,6 +64,8 @@ def fuse(
         subjects stay. The default is the middle one.
     white
         The level that stands for white in 16-bit sources, such as 4095 for a 12-bit camera.
+    one_stack
+        Fuse files even if they look like pictures of different things.
     **options
         The method's options.
 
@@ -80,10 +84,17 @@ def fuse(
         reference = Path(reference)
     fuser = None if method is None else make_fuser(method, **options)
     settings = Settings(
-        fuser=fuser, task=task, align=align, deghost=deghost, reference=reference, white=white
+        fuser=fuser,
+        task=task,
+        align=align,
+        deghost=deghost,
+        reference=reference,
+        white=white,
+        one_stack=one_stack,
     )
-    result = fuse_stack(Headers(sources, crop=bool(align)), settings, **options)
-    return rescale(result.image, FULL_WHITE, result.white)
+    headers = Headers(sources, crop=bool(align), adapt=True)
+    result = fuse_stack(headers, settings, **options)
+    return headers.to_source_scale(result.image, result.white)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +107,7 @@ class Settings:
     deghost: bool | None = None
     reference: Path | int | None = None
     white: int | None = None
+    one_stack: bool = False
     device: Device | None = None
     needs_map: bool = False
     frames_folder: Path | None = None
@@ -107,11 +119,6 @@ class Settings:
         if self.align not in (None, True, False, *get_args(Motion)):
             choices = ", ".join(get_args(Motion))
             raise InputError(f"align must be true, false or one of {choices}, not {self.align!r}.")
-
-    @property
-    def motion(self) -> bool:
-        """Whether alignment was asked for, and so may crop."""
-        return bool(self.align)
 
 
 class Result(NamedTuple):
@@ -142,13 +149,17 @@ def fuse_stack(
     named = [settings.fuser] if settings.fuser else []
     task = stated_task(settings.task, named)
 
-    decides = lazy and None in (task, align, deghost)
+    # Sources with roles come from different sensors, and need not look alike.
+    checks_view = len(headers.paths) > 1 and not (settings.one_stack or (task and task.roles))
+    decides = checks_view or (lazy and None in (task, align, deghost))
     stack = SourceStack(headers, lazy=lazy, progress=progress, keeps_thumbnails=decides)
     with closing(stack):
         fuser = None
         if task or (settings.fuser and "task" not in settings.fuser.options):
             fuser = _prepared_fuser(settings, task, options)  # While the first frames decode.
         stack.scale(settings.white)
+        if checks_view:
+            require_one_view(stack.thumbnails(), headers.labels)
         if fuser and not (task or lazy or folds(fuser, len(headers))):
             task = any_task_if_alike(named)
         task = task or recognised_task([stack.evidence()], named)

@@ -1,24 +1,45 @@
 """Tell where one stack ends and the next begins, among the pictures of a camera's card."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+import numpy as np
+
+from fusekit.errors import InputError
+from fusekit.image.arrays import Image
 from fusekit.image.io.pages import Shot
-from fusekit.image.views import Thumbnail, shows_one_view
+from fusekit.image.views import Thumbnail, shows_one_view, thumbnail_of
 
 _REACH = 4  # Frames apart that are compared. A bracket's extremes may share nothing.
+_SAMPLED_FRAMES = 12
 _PAUSE_SECONDS = 60
 _SAME_STOPS, _BRACKET_STOPS = 0.1, 0.9
 
 
-def changes_of_view(count: int, thumbnail: Callable[[int], Thumbnail | None]) -> Iterator[range]:
-    """Yield each place where no frame matches a later one: the indices that may begin the new view.
+def require_one_view(frames: Sequence[Image], labels: Sequence[str]) -> None:
+    """Refuse frames that show different things. A few go first, as each may cost a decode."""
+
+    def thumbnail(index: int) -> Thumbnail | None:
+        found = thumbnail_of(frames[index])
+        return None if found is None or found.is_noise else found
+
+    sample = np.unique(np.linspace(0, len(frames) - 1, _SAMPLED_FRAMES).round().astype(int))
+    if not changes_of_view(len(sample), lambda place: thumbnail(int(sample[place]))):
+        return
+    if changes := changes_of_view(len(frames), thumbnail):
+        raise InputError(
+            f"{labels[changes[0].start - 1]} and {labels[changes[0][-1]]} show different things. "
+            "For a folder of several stacks, pass --batch. To fuse them as they are, pass "
+            "--one-stack and --no-align."
+        )
+
+
+def changes_of_view(count: int, thumbnail: Callable[[int], Thumbnail | None]) -> list[range]:
+    """Return each place where no frame matches a later one: the indices that may begin a view.
 
     A frame with no thumbnail tells nothing, and so could lie on either side.
     """
-    thumbnail = lru_cache(maxsize=4 * _REACH)(thumbnail)
     starts: list[range] = []
     recent: list[tuple[int, Thumbnail]] = []
     for index in range(count):
@@ -30,7 +51,7 @@ def changes_of_view(count: int, thumbnail: Callable[[int], Thumbnail | None]) ->
             if starts and starts[-1].start > earlier and shows_one_view(ours, theirs):
                 starts = [start for start in starts if start.start <= earlier]
         recent = [*recent[1 - _REACH :], (index, ours)]
-    yield from starts
+    return starts
 
 
 def split_card(

@@ -111,9 +111,13 @@ class SourceStack:
         return [each.brightness * (gain if each.peak else 1) for each in self._surveys]
 
     def evidence(self) -> Evidence:
-        shots = [page.shot for page in self.headers.pages]
         return Evidence(
-            self.headers.labels, self.brightnesses, self.frames(), self.thumbnails(), shots
+            self.headers.labels,
+            self.brightnesses,
+            self.frames(),
+            self.thumbnails(),
+            [page.shot for page in self.headers.pages],
+            self.headers.is_z_stack,
         )
 
     def frames(self, order: Sequence[int] | None = None) -> Sequence[Image]:

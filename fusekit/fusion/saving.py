@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,35 +37,46 @@ def fuse_to_file(
     map_out: Path | None = None,
     *,
     depth: Depth | None = None,
+    stamp: str = "",
 ) -> None:
     """Fuse files or folders into `out`, at the sources' `depth` unless one is given.
 
     The focus map goes into `map_out`. A hyperstack is fused for each channel and time point.
+    `stamp` ends the result's Software tag.
     """
     if depth == 16 and format_of(out) == "jpeg":
         raise InputError(f"{out} is a JPEG file, which holds 8 bits. For 16, write a TIFF or PNG.")
     pages, outputs = pages_of(sources), [out, map_out] if map_out else [out]
     planes = by_plane(pages)
     _require_safe_outputs(outputs, sources, pages, overwrite)
+    if len(planes) > 1:
+        if settings.frames_folder:
+            raise InputError("--save-frames takes one stack, not a hyperstack of several.")
+        # Aligned each by itself, the channels would move apart.
+        settings = replace(settings, align=settings.align or False)
     stacks, results = [], []
     try:
         for (time, channel), slices in planes.items():
             if len(planes) > 1:
                 log.info("Channel %d, time point %d:", channel + 1, time + 1)
-            stacks.append(Headers(slices, crop=bool(settings.motion), depth=depth, adapt=True))
+            stacks.append(Headers(slices, crop=bool(settings.align), depth=depth, adapt=True))
             results.append(fuse_stack(stacks[-1], settings, progress))
     except MemoryError:
         raise InputError("Memory ran out. Fuse smaller frames, or with a default method.") from None
 
     _require_safe_outputs(outputs, sources, pages, overwrite)  # Minutes may have passed.
     progress(f"Writing {out}")
-    _write_results(out, stacks, results, depth)
+    _write_results(out, stacks, results, depth, stamp)
     if map_out:
         _write_maps(map_out, stacks, results, depth)
 
 
 def _write_results(
-    path: Path, stacks: Sequence[Headers], results: Sequence[Result], depth: Depth | None
+    path: Path,
+    stacks: Sequence[Headers],
+    results: Sequence[Result],
+    depth: Depth | None,
+    stamp: str,
 ) -> None:
     headers, first = stacks[0], results[0]
     stored = stored_dtype(path, np.dtype(np.uint8) if depth == 8 else headers.dtype)
@@ -80,7 +92,8 @@ def _write_results(
     tags = dict(first.reference.tags)
     if profile != first.reference.profile:
         tags.pop("ColorSpace", None)
-    _write(path, stacks, [convert(image, stored) for image in images], tags, profile, first.alpha)
+    images = [convert(image, stored) for image in images]
+    _write(path, stacks, images, tags, profile, first.alpha, stamp)
 
 
 def _write_maps(
@@ -103,9 +116,10 @@ def _write(
     tags: Tags,
     profile: bytes | None = None,
     alpha: Image | None = None,
+    stamp: str = "",
 ) -> None:
     """Sign and write the image of each stack: with the calibration, if a microscope took them."""
-    tags = {**tags, "Software": ("string", signature(stacks[0].paths[0]))}
+    tags = {**tags, "Software": ("string", f"{signature(stacks[0].paths[0])} {stamp}".strip())}
     last = stacks[-1].pages[0]
     if not last.calibration or format_of(path) != "tiff" or (alpha is not None and not images[1:]):
         write_image(path, images[0], profile, tags=tags, alpha=alpha)

@@ -1,6 +1,6 @@
 """Small gray copies of files, and how far two of them show one view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,8 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from fusekit.image.arrays import white_level
+from fusekit.image.arrays import Image, white_level
+from fusekit.image.color import weighted_gray
 from fusekit.image.io.decoding import unicode_name
 from fusekit.image.reading import read_pages
 
@@ -50,6 +51,12 @@ class Thumbnail:
         ordered = np.sort(cells)
         ranks = np.searchsorted(ordered, cells) + np.searchsorted(ordered, cells, "right")
         return (ranks - ranks.mean()) / (np.linalg.norm(ranks - ranks.mean()) + 1e-12)
+
+    @property
+    def is_noise(self) -> bool:
+        """Whether a pixel says nothing of its neighbours, so that there is no view to compare."""
+        centred = self.gray - self.gray.mean()
+        return bool(np.mean(centred[2:] * centred[:-2]) < 0.1 * np.mean(centred**2))
 
     def _slopes(self, side: int) -> NDArray[Any]:
         small = resized(np.sqrt(self.gray), side, side)
@@ -106,12 +113,21 @@ def read_thumbnail(path: Path) -> Thumbnail | None:
         pixels = _small_jpeg(path) if is_jpeg else page.decode().pixels
     except Exception:  # Codecs raise anything. The scene's own jobs will report it.
         return None
+    if thumbnail := thumbnail_of(pixels, (height, width)):
+        return replace(thumbnail, seconds=page.shot.seconds, is_whole_stack=bool(others))
+    return None
+
+
+def thumbnail_of(pixels: Image, full_size: tuple[int, int] | None = None) -> Thumbnail | None:
+    """Shrink H×W×C pixels, which may be a reduced copy. Return None if they are tiny or blank."""
+    height, width = full_size or pixels.shape[:2]
     step = max(1, min(pixels.shape[:2]) // (4 * _SIDE))
-    gray = pixels[::step, ::step].mean(axis=2, dtype=np.float32) / white_level(pixels.dtype)
-    gray = resized(np.nan_to_num(gray).clip(0, 1), min(height, _SIDE), min(width, _SIDE))
-    if np.ptp(gray) < 1e-6 or np.mean((gray < 1e-4) | (gray > 0.995)) > _BLANK:
-        return None
-    return Thumbnail(gray, page.shot.seconds, is_whole_stack=bool(others))
+    total = weighted_gray(pixels[::step, ::step], [1 / 3] * 3, np.float32) / white_level(
+        pixels.dtype
+    )
+    gray = resized(np.nan_to_num(total).clip(0, 1), min(height, _SIDE), min(width, _SIDE))
+    is_blank = np.ptp(gray) < 1e-6 or np.mean((gray < 1e-4) | (gray > 0.995)) > _BLANK
+    return None if is_blank or min(height, width) < _LEAST_SIDE else Thumbnail(gray)
 
 
 def _starts_as_jpeg(path: Path) -> bool:
@@ -128,7 +144,7 @@ def _small_jpeg(path: Path) -> NDArray[Any]:
 
 
 def resized(gray: NDArray[Any], height: int, width: int) -> NDArray[np.float32]:
-    from PIL import Image
+    from PIL import Image as Pillow
 
-    picture = Image.fromarray(gray.astype(np.float32))
-    return np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
+    picture = Pillow.fromarray(gray.astype(np.float32))
+    return np.asarray(picture.resize((width, height), Pillow.Resampling.BILINEAR))

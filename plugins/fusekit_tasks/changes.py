@@ -27,6 +27,8 @@ _NOISE = 0.1  # Gray levels.
 
 
 def is_bracket(evidence: Evidence) -> bool:
+    if evidence.is_z_stack:
+        return False
     darkest, brightest = min(evidence.brightnesses), max(evidence.brightnesses)
     stops = _stops_apart(evidence.shots)
     # Settings may also differ to keep the brightness even.

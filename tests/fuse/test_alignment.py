@@ -131,7 +131,7 @@ def test_a_frame_that_does_not_belong_is_named(save_stack, refusal, stray, place
     frames = [PHOTO, PHOTO, PHOTO]
     frames[place] = stray
 
-    message = refusal(save_stack(frames), "--align", "--task", "focus")
+    message = refusal(save_stack(frames), "--align", "--task", "focus", "--one-stack")
 
     assert f"frame{place + 1}.png cannot be aligned" in message
 

@@ -83,7 +83,7 @@ def test_align_mends_a_move_too_slight_to_be_mended_unasked(save_stack, said):
     folder = save_stack(exposed([view(move(0.25, 0)), view()], (-1, 0)))
 
     assert "No motion found" in said(folder)
-    assert "Aligned to" in said(folder, "--align")
+    assert "Aligned to" in said(folder, "--align", "--overwrite")
 
 
 def test_movement_in_a_narrow_bracket_is_no_change_of_sharpness():
@@ -175,11 +175,12 @@ def test_the_slices_of_one_file_are_mended_of_a_plain_drift(tmp_path, said):
 def test_a_frame_that_cannot_be_aligned_is_refused(save_stack, refusal, fused):
     folder = save_stack(exposed([view(), view(), view()[::-1, ::-1]]))
 
-    message = refusal(folder)
+    message = refusal(folder, "--one-stack")
 
     assert "frame3.png cannot be aligned" in message
     assert "--no-align" in message
-    assert fused(folder, "--no-align").shape == (300, 400, 3)
+    assert "--no-align" in refusal(folder)
+    assert fused(folder, "--one-stack", "--no-align").shape == (300, 400, 3)
 
 
 def test_a_moving_subject_stays_where_the_reference_has_it(save_stack, fused):

@@ -54,7 +54,7 @@ def test_counts_are_not_scored_on_a_guessed_scale(cli, inputs):
 
 def test_real_counts_are_fused(fused_file, mirror):
     source = mirror / BEAD / "bead-25pct" / "data.tif"
-    slices, result = tifffile.imread(source), tifffile.imread(fused_file(source, FOCUS))
+    slices, result = tifffile.imread(source), tifffile.imread(fused_file(source))
 
     assert slices.max() / 2 < result.max() <= slices.max() * 1.0001
 
@@ -127,3 +127,12 @@ def test_a_map_of_a_hyperstack_has_its_channels(fused_file, inputs, tmp_path):
 
     assert indices.shape == (2, 96, 128)
     assert np.median(indices[0, :, [20, 64, 108]], axis=1).tolist() == [0, 1, 2]
+
+
+def test_a_z_stack_that_fades_is_no_bracket(cli, picture, tmp_path):
+    slices = np.array([picture * gain for gain in (1, 0.5, 0.25)]).astype(np.uint8)
+    tifffile.imwrite(tmp_path / "z.tif", slices, imagej=True, metadata={"axes": "ZYX"})
+
+    result = cli("fuse", tmp_path / "z.tif", "-o", tmp_path / "out.tif")
+
+    assert "as a focus stack" in result.stderr

@@ -94,8 +94,11 @@ def test_results_can_be_fused_again_by_name(fused, fused_file, refusal, inputs, 
     assert fused(*results).shape == (96, 128, 3)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "kill"])
-def test_an_interrupted_write_leaves_the_old_file(cli, folder, tmp_path, monkeypatch, stop):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interrupted_write_leaves_the_old_file(cli, folder, tmp_path, monkeypatch, name):
+    stop = getattr(signal, name, None)
+    if not stop or signal.getsignal(stop) == signal.SIG_IGN:
+        pytest.skip(f"{name} is absent or ignored, as in a background job")
     (results := tmp_path / "results").mkdir()
     (results / "out.tif").write_text("precious")
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(stop))

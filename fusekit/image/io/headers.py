@@ -193,10 +193,10 @@ def _array_page(array: ArrayLike, number: int) -> Page:
 
 def _without_results(pages: Sequence[Page], found: set[Path]) -> list[Page]:
     """Drop the results in a folder, and those that a wildcard named beside their own sources."""
-    own = {signature(page.path) for page in pages if page.path}
+    own = tuple({signature(page.path) for page in pages if page.path})
     frames = []
     for page in pages:
-        if page.software in own or (is_signature(page.software) and page.path in found):
+        if page.software.startswith(own) or (is_signature(page.software) and page.path in found):
             log.info("Leaving out %s, which is an earlier result.", page.label)
         else:
             frames.append(page)
