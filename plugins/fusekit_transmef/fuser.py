@@ -88,27 +88,25 @@ class TransMEF(TorchFuser):
         """Fuse N×K×H×W×C sources. Only they and the result travel between host and device."""
         from fusekit.nn.device import as_tensor, inference, resolve_device
         from fusekit.nn.tiling import batch_size
-        from fusekit_transmef.replay import replayed
 
         network, device = cast("Network", self.network()), resolve_device(self.device)
         results = []
         with inference(device):
             for batch in spans(len(stacks), batch_size(device, prod(stacks.shape[1:4]))):
                 sources = as_tensor(stacks[batch], device)
-                images, is_finite = replayed(self._fuse_scenes, network, sources)
-                if not is_finite:
-                    raise PluginError(f"{self.name} returned NaN or infinite values.")
-                results.append(images.cpu().numpy())
+                results.append(self._fuse_scenes(network, sources).cpu().numpy())
         return results[0] if len(results) == 1 else np.concatenate(results)
 
-    def _fuse_scenes(self, network: Network, stacks: Tensor) -> tuple[Tensor, Tensor]:
+    def _fuse_scenes(self, network: Network, stacks: Tensor) -> Tensor:
         from fusekit.nn.device import autocast
         from fusekit_transmef.color import colorize, luma
 
         lumas = luma(stacks)
         with autocast(stacks.device, self.precision):
             fused = self._fuse_lumas(network, lumas)
-        return colorize(fused, stacks), fused.sum().isfinite()
+        if not fused.sum().isfinite():
+            raise PluginError(f"{self.name} returned NaN or infinite values.")
+        return colorize(fused, stacks)
 
     def _fuse_lumas(self, network: Network, lumas: Tensor) -> Tensor:
         """Fuse N×K×H×W planes into N×H×W."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Annotated
 
 import torch
@@ -12,7 +13,7 @@ from torch.nn import functional
 
 from fusekit.nn.tiling import batch_size, map_tiles
 from fusekit.options import Between, NonNegativeInt, PositiveInt
-from fusekit_transmef.layers import ConvReLUs, Linear, join_channels
+from fusekit_transmef.layers import Linear
 
 PATCH = 16
 _TOKEN = PATCH * PATCH
@@ -94,8 +95,10 @@ class Network(nn.Module):
         return self._decode(total.div_(sources))
 
     def _encode(self, planes: Tensor) -> Tensor:
-        local = self.cnn(planes[:, :1])
-        return self.enhancement(join_channels(local, planes[:, 1:].to(local.dtype)))
+        local = self.cnn(planes[:, :1]).permute(0, 2, 3, 1)
+        context = planes[:, 1:].permute(0, 2, 3, 1).to(local.dtype)
+        # Joined along the last axis, the features stay channels-last.
+        return self.enhancement(torch.cat([local, context], dim=3).permute(0, 3, 1, 2))
 
     def _decode(self, features: Tensor) -> Tensor:
         return self.output(self.decoder(features))
@@ -161,6 +164,9 @@ def _without_first(axis: int, gradient: Tensor) -> Tensor:
     return gradient
 
 
-def _blocks(channels: Sequence[int]) -> ConvReLUs:
-    """Return two convolutions for each width after the first, which is the input's."""
-    return ConvReLUs([channels[0], *(width for width in channels[1:] for _ in range(2))])
+def _blocks(channels: Sequence[int]) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for before, after in pairwise(channels):
+        for inputs in (before, after):
+            layers += [nn.Conv2d(inputs, after, 3, padding=1), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers)
