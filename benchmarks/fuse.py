@@ -85,9 +85,12 @@ def bracket(table: Table) -> Iterator[str]:
         save_bracket(table.folder / str(count), count, tiles)
     # fusekit does not compress a TIFF, so enfuse is spared that too.
     peer = table.measure_peer("3 × 24 MP", "enfuse", "enfuse --compression=none -o out.tif 3/*")
-    stated = "--task exposure --no-align --no-deghost"
-    told = table.measure("3 × 24 MP", f"fusekit {stated}", f"{FUSE} {stated} -o out.tif 3")
-    plain = table.measure("3 × 24 MP", "fusekit", f"{FUSE} -o out.tif 3")
+    stated = "--task exposure --no-align --no-deghost --one-stack"
+    # In turns, since a machine's speed drifts by more than the difference.
+    turns = [
+        [table.run(f"{FUSE} {words} -o out.tif 3") for words in ("", stated)] for _ in range(9)
+    ]
+    plain, told = map(min, zip(*turns, strict=True))
     wall, cpu, _ = np.divide(plain, told) - 1
     yield f"Deciding for itself adds {wall:.0%} to the time, and {cpu:.0%} to the CPU time."
     for method in ("refine", "mertens", "fmmef"):

@@ -52,6 +52,8 @@ class Task:
     bracketed
         Whether the frames differ in exposure. They are then aligned from dark to bright, and can
         be deghosted.
+    evenly_lit
+        Whether the frames should be equally bright. ``fuse`` then evens out any flicker.
     chroma
         Fuses the K×H×W×2 Cb and Cr, centred on 0, for a method that is ``luma_only``.
     recognise
@@ -76,6 +78,7 @@ class Task:
     stack_name: str = ""
     roles: tuple[str, ...] = ()
     bracketed: bool = False
+    evenly_lit: bool = False
     chroma: ChromaRule = fuse_chroma
     recognise: Callable[[Evidence], float] | None = None
     trial_stack: Callable[[Image, int], Sequence[Image]] | None = None

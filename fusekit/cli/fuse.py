@@ -56,6 +56,9 @@ log = logging.getLogger(__name__)
     metavar="FILE",
     help="The source that the others are made to agree with.  [default: the middle one]",
 )
+@click.option(
+    "--balance/--no-balance", default=None, help="Even out flicker.  [default: in a focus stack]"
+)
 @click.option("--save-frames", type=_PATH, metavar="DIR", help="Also save the corrected frames.")
 @white_option
 @click.option("--batch", is_flag=True, help="Fuse each stack in FOLDER. OUT is then a folder.")
@@ -83,6 +86,7 @@ def fuse(
     align: bool | None,
     motion: Motion | None,
     deghost: bool | None,
+    balance: bool | None,
     reference: Path | None,
     save_frames: Path | None,
     white: int | None,
@@ -112,6 +116,7 @@ def fuse(
         task=task,
         align=motion or align,
         deghost=deghost,
+        balance=balance,
         reference=reference,
         frames_folder=save_frames,
         overwrite_frames=overwrite,

@@ -3,8 +3,11 @@
 import logging
 from pathlib import Path
 
+import numpy as np
+
 from fusekit.errors import InputError
 from fusekit.fusion.corrections.alignment import Alignment, may_have_moved
+from fusekit.fusion.corrections.flicker import flicker_gains, with_gains
 from fusekit.fusion.corrections.ghosts import shows_movement, without_ghosts
 from fusekit.fusion.corrections.motion import Rules
 from fusekit.fusion.corrections.survey import darkest_first, middle_out
@@ -41,6 +44,7 @@ def correct(
     *,
     align: bool | Motion | None,
     deghost: bool | None,
+    balance: bool | None,
     reference: int | None,
 ) -> int:
     """Correct a stack, where None means "if it needs it". Return the frame that the rest follow."""
@@ -49,7 +53,9 @@ def correct(
             f"Deghosting is for exposure brackets: it would take the differences of {task.name} "
             "frames for movement. If these are a bracket, set the task to exposure."
         )
-    count = len(stack.headers)
+    if balance and task.bracketed:
+        raise InputError("Balancing would undo a bracket. If this is none, set the task to focus.")
+    count, stated = len(stack.headers), reference
     order = darkest_first(stack.brightnesses) if task.bracketed else list(range(count))
     if reference is None:
         reference = middle_out(stack.brightnesses)[0] if task.bracketed else count // 2
@@ -58,6 +64,10 @@ def correct(
     has_moved = False
     if align or (align is None and may_decide):
         has_moved = _align(stack, task, align, order, reference)
+    # A microscope's slices are measurements, and their brightness is part of the data.
+    is_photographed = len(stack.headers.paths) > 1 and not stack.headers.is_z_stack
+    if balance or (balance is None and task.evenly_lit and is_photographed):
+        _balance(stack, stated)
     stack.fill_transparency(reference, borders=has_moved and not align)
     if deghost or (deghost is None and may_decide and task.bracketed):
         thumbnails = stack.thumbnails()
@@ -92,6 +102,14 @@ def _align(
         *(labels[reference], alignment.motion, alignment.largest_move, size),
     )
     return True
+
+
+def _balance(stack: SourceStack, reference: int | None) -> None:
+    if (gains := flicker_gains(stack.cell_levels, reference)) is None:
+        return
+    stack.correct(lambda index, frame: Raster(with_gains(frame.pixels, gains[index]), frame.alpha))
+    largest = np.abs(gains - 1).max()
+    log.info("Evened out flicker, changing levels by up to %.0f%%.", 100 * largest)
 
 
 def _deghost(stack: SourceStack, reference: int, demanded: bool) -> None:

@@ -36,6 +36,7 @@ def fuse(
     *,
     align: bool | Motion | None = None,
     deghost: bool | None = None,
+    balance: bool | None = None,
     reference: str | os.PathLike[str] | int | None = None,
     white: int | None = None,
     one_stack: bool = False,
@@ -59,6 +60,8 @@ def fuse(
     deghost
         Keep a subject that moves during a bracket single. By default, files are deghosted if
         something moved, and arrays are not.
+    balance
+        Even out flicker. By default, the files of a focus stack are balanced, and arrays are not.
     reference
         The path or the index of the source that the others are aligned to, and whose moving
         subjects stay. The default is the middle one.
@@ -88,6 +91,7 @@ def fuse(
         task=task,
         align=align,
         deghost=deghost,
+        balance=balance,
         reference=reference,
         white=white,
         one_stack=one_stack,
@@ -105,6 +109,7 @@ class Settings:
     task: str | None = None
     align: bool | Motion | None = None
     deghost: bool | None = None
+    balance: bool | None = None
     reference: Path | int | None = None
     white: int | None = None
     one_stack: bool = False
@@ -137,10 +142,12 @@ def fuse_stack(
     """Read, correct and fuse a stack. `options` are for the default method."""
     require_fusable(len(headers), headers.shape, settings.fuser)
     # Arrays that need no correction are in memory already, and are taken as they are.
-    lazy = bool(headers.paths or settings.align or settings.deghost or settings.frames_folder)
+    is_asked = settings.align or settings.deghost or settings.balance or settings.frames_folder
+    lazy = bool(headers.paths or is_asked)
     by_default = None if all(page.path for page in headers.pages) else False
     align = by_default if settings.align is None else settings.align
     deghost = by_default if settings.deghost is None else settings.deghost
+    balance = by_default if settings.balance is None else settings.balance
     stated = stated_reference(headers, settings.reference)
     folder = settings.frames_folder
     saved = frame_paths(headers, folder, settings.overwrite_frames) if folder else []
@@ -168,7 +175,9 @@ def fuse_stack(
         if lazy:
             kind = task.stack_name or f"a stack for {task.name}"
             log.info("Fusing %d frames as %s, with %s.", len(headers), kind, fuser.name)
-            reference = correct(stack, task, align=align, deghost=deghost, reference=stated)
+            reference = correct(
+                stack, task, align=align, deghost=deghost, balance=balance, reference=stated
+            )
         brightnesses = [stack.brightnesses[index] for index in order] if lazy else None
         image, focus_map = apply_fuser(fuser, stack.frames(order), task, brightnesses)
         if saved:

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from fusekit.fusion.corrections.flicker import cell_levels
 from fusekit.fusion.corrections.survey import brightness, middle_out
 from fusekit.image.arrays import Image, convert, without_channel_axis
 from fusekit.image.frames import Frames, InMemory, ReadAhead
@@ -15,6 +16,7 @@ from fusekit.image.io.pages import Raster
 from fusekit.image.thumbnails import reduction, thumbnail
 from fusekit.image.transparency import backdrop, patched
 from fusekit.task import Evidence
+from fusekit.typing import Floats
 
 Progress: TypeAlias = Callable[[str], object]
 """Is told what is being done, once for each frame."""
@@ -26,6 +28,7 @@ class _Survey(NamedTuple):
     brightness: float
     peak: Peak | None  # Of a 16-bit frame.
     is_opaque: bool
+    cells: Floats | None  # Of a lazy stack, as no other is corrected.
 
 
 class SourceStack:
@@ -110,6 +113,12 @@ class SourceStack:
         gain = FULL_WHITE / self.white
         return [each.brightness * (gain if each.peak else 1) for each in self._surveys]
 
+    @property
+    def cell_levels(self) -> list[Floats]:
+        """The coarse levels of a lazy stack's frames, before any correction."""
+        gain = FULL_WHITE / self.white
+        return [s.cells * (gain if s.peak else 1) for s in self._surveys if s.cells is not None]
+
     def evidence(self) -> Evidence:
         return Evidence(
             self.headers.labels,
@@ -161,7 +170,8 @@ class SourceStack:
         surveys = []
         for index, (pixels, alpha) in enumerate(self.read(self._indices, "Reading")):
             peak = peak_of(pixels) if self.headers.pages[index].dtype == np.uint16 else None
-            surveys.append(_Survey(brightness(pixels), peak, alpha is None))
+            cells = cell_levels(pixels) if self._lazy else None
+            surveys.append(_Survey(brightness(pixels), peak, alpha is None, cells))
             if self._keeps_thumbnails and self._has_room():
                 self._kept_thumbnail(index, pixels)
         return surveys

@@ -28,6 +28,7 @@ FOCUS = Task(
     default_method="layered",
     default_suite="focus",
     demo_dataset="demo_focus",
+    evenly_lit=True,
     recognise=_recognise,
     trial_stack=_trial_stack,
 )
