@@ -67,7 +67,7 @@ def correct(
     # A microscope's slices are measurements, and their brightness is part of the data.
     is_photographed = len(stack.headers.paths) > 1 and not stack.headers.is_z_stack
     if balance or (balance is None and task.evenly_lit and is_photographed):
-        _balance(stack, stated)
+        _balance(stack, stated, demanded=bool(balance))
     stack.fill_transparency(reference, borders=has_moved and not align)
     if deghost or (deghost is None and may_decide and task.bracketed):
         thumbnails = stack.thumbnails()
@@ -104,8 +104,8 @@ def _align(
     return True
 
 
-def _balance(stack: SourceStack, reference: int | None) -> None:
-    if (gains := flicker_gains(stack.cell_levels, reference)) is None:
+def _balance(stack: SourceStack, reference: int | None, demanded: bool) -> None:
+    if (gains := flicker_gains(stack.cell_levels, reference, demanded)) is None:
         return
     stack.correct(lambda index, frame: Raster(with_gains(frame.pixels, gains[index]), frame.alpha))
     largest = np.abs(gains - 1).max()

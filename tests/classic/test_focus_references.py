@@ -51,4 +51,4 @@ def test_matches_the_published_matlab_output(method, name, pair, limit, mirror):
     sources = [mirror / MFIFB / "input" / pair / f"{pair}_{side}.bmp" for side in "AB"]
     reference = read_image(mirror / MFIFB / "fused_images" / f"{pair}_{name}.bmp")
 
-    assert psnr(fusekit.fuse(sources, method), reference) >= limit
+    assert psnr(fusekit.fuse(list(map(read_image, sources)), method), reference) >= limit

@@ -79,5 +79,15 @@ def test_a_microscopes_slices_keep_their_levels(tmp_path):
     np.testing.assert_allclose(result, slices.mean(axis=0), atol=0.51)
 
 
+def test_frames_far_apart_are_balanced_only_on_request(save_stack):
+    frames = as_bytes(np.array([SCENE * 0.4, SCENE, SCENE]))
+    folder = save_stack(frames)
+
+    plain, balanced = (fusekit.fuse(folder, "mean", "focus", balance=b) for b in (None, True))
+
+    np.testing.assert_allclose(plain, np.mean(frames, axis=0), atol=0.51)
+    np.testing.assert_allclose(balanced, SCENE, atol=2)
+
+
 def test_a_bracket_is_not_balanced(refusal, inputs):
     assert "undo a bracket" in refusal(inputs / "clean", "--balance")

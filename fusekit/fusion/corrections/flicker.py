@@ -15,6 +15,7 @@ _GAMMAS = (1, 2.2)
 _DARKEST, _BRIGHTEST = 0.03, 0.96  # Beyond these, noise and clipping hide a gain.
 _LEAST_CELLS = 32
 _LEAST_CHANGE = 0.01
+_WIDEST_RANGE = np.log(2)  # About two stops. Frames further apart were meant to differ.
 
 
 def cell_levels(image: Image) -> Floats:
@@ -28,10 +29,12 @@ def cell_levels(image: Image) -> Floats:
     return np.array([np.mean(cells**gamma, axis=2) ** (1 / gamma) for gamma in _GAMMAS])
 
 
-def flicker_gains(levels: Sequence[Floats], reference: int | None) -> Floats | None:
-    """Return K×C gains that match frames to the reference or their median. None if all are even."""
+def flicker_gains(levels: Sequence[Floats], reference: int | None, demanded: bool) -> Floats | None:
+    """Return K×C gains that match frames to the reference or their median, if they flicker."""
     target = np.median(levels, axis=0) if reference is None else levels[reference]
     changes = np.array([_even_change(each, target) for each in levels])
+    if not demanded and np.ptp(changes, axis=0).max() > _WIDEST_RANGE:
+        return None
     return np.exp(changes) if np.abs(changes).max() > _LEAST_CHANGE else None
 
 
