@@ -5,9 +5,8 @@ and a product passes over memory once for each axis, where shifted sums would fo
 are custom operators so that they may write in place, and so that torch.compile leaves them whole.
 """
 
-from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, Sequence  # noqa: UP035  torch 2.6 takes no other in a custom op.
 
 import torch
 from torch import Tensor
