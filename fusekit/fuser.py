@@ -27,6 +27,8 @@ class Fuser(ABC):
     ----------
     name
         What users pass as ``--method``.
+    title
+        The name that a paper prints, if that is another.
     tasks
         The names of the tasks that the method suits.
     sources
@@ -45,6 +47,8 @@ class Fuser(ABC):
         The terms of a method whose weights are not this project's, for ``fusekit list``.
     downloads
         Whether the method fetches files on first use.
+    retrained
+        Whether the default weights were trained by others than the method's authors.
 
     Examples
     --------
@@ -57,6 +61,7 @@ class Fuser(ABC):
     """
 
     name: ClassVar[str]
+    title: ClassVar[str] = ""
     tasks: ClassVar[tuple[str, ...]] = ("exposure", "focus")
     sources: ClassVar[Literal["any", "pair"]] = "any"
     luma_only: ClassVar[bool] = False
@@ -65,6 +70,7 @@ class Fuser(ABC):
     working_bytes: ClassVar[int] = 0
     licence: ClassVar[str] = ""
     downloads: ClassVar[bool] = False
+    retrained: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         coerce_options(self, self.name)
@@ -72,6 +78,10 @@ class Fuser(ABC):
     @property
     def options(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in option_hints(type(self))}
+
+    def trained_on(self) -> tuple[str, ...]:
+        """Return the data sets on whose own scenes the weights were trained. Tables mark those."""
+        return ()
 
     def prepare(self) -> None:  # noqa: B027
         """Fetch or check what the method needs.

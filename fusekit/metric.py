@@ -63,6 +63,9 @@ class Metric:
     ----------
     name
         The id by which commands and suites ask for it.
+    title
+        The name that a paper prints, if that is another. ``_{…}`` and ``^{…}`` lower and raise
+        text, as in ``Q^{AB/F}``.
     formula
         Scores one plane. It gets gray pictures of one size, and no sources if it takes "none".
         The first line of its docstring is the metric's `summary`.
@@ -89,6 +92,7 @@ class Metric:
     """
 
     name: str
+    title: str = ""
     formula: Formula
     better: Better
     sources: Sources = "any"
@@ -160,6 +164,7 @@ def metric(
     *,
     better: Better,
     name: str | None = None,
+    title: str = "",
     sources: Sources = "any",
     bounds: tuple[float, float] = (-math.inf, math.inf),
     min_side: int = 1,
@@ -186,6 +191,7 @@ def metric(
     def decorate(formula: Formula) -> MetricFunction:
         declared = Metric(
             name=name or formula.__name__,
+            title=title,
             formula=formula,
             better=better,
             sources=sources,

@@ -42,6 +42,8 @@ class CNN(FocusMapFuser, TorchFuser):
     """
 
     name: ClassVar[str] = "cnn"
+    title: ClassVar[str] = "CNN"
+    retrained: ClassVar[bool] = True
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     samples: ClassVar[None] = None
     min_side: ClassVar[int] = PATCH

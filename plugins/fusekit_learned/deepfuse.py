@@ -45,6 +45,7 @@ class DeepFuse(StretchingFuser):
     """
 
     name: ClassVar[str] = "deepfuse"
+    title: ClassVar[str] = "DeepFuse"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     licence: ClassVar[str] = "For research only, and no commercial use."
     working_bytes: ClassVar[int] = 15

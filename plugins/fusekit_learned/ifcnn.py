@@ -67,6 +67,7 @@ class IFCNNMax(_IFCNN):
     """
 
     name: ClassVar[str] = "ifcnn_max"
+    title: ClassVar[str] = "IFCNN-max"
     tasks: ClassVar[tuple[str, ...]] = ("focus",)
     samples: ClassVar[None] = None
 
@@ -90,6 +91,7 @@ class IFCNNMean(_IFCNN):
     """
 
     name: ClassVar[str] = "ifcnn_mean"
+    title: ClassVar[str] = "IFCNN-mean"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[type[np.uint8]] = np.uint8
     min_side: ClassVar[int] = 16  # CLAHE turns its 8×8 tiles white if they are single pixels.

@@ -46,6 +46,7 @@ class MEFNet(TorchFuser):
     """
 
     name: ClassVar[str] = "mefnet"
+    title: ClassVar[str] = "MEF-Net"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     licence: ClassVar[str] = NO_LICENCE

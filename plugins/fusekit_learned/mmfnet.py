@@ -37,6 +37,8 @@ class MMFNet(FocusMapFuser, TorchFuser):
     """
 
     name: ClassVar[str] = "mmfnet"
+    title: ClassVar[str] = "MMF-Net"
+    retrained: ClassVar[bool] = True
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     licence: ClassVar[str] = OUR_LICENCE
     working_bytes: ClassVar[int] = 40

@@ -57,6 +57,7 @@ class PMGI(StretchingFuser):
     """
 
     name: ClassVar[str] = "pmgi"
+    title: ClassVar[str] = "PMGI"
     licence: ClassVar[str] = "MIT."
     working_bytes: ClassVar[int] = 65
     task: Literal["exposure", "focus"] | None = None

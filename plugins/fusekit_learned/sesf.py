@@ -72,6 +72,7 @@ class SESF(FocusMapFuser, TorchFuser):
     """
 
     name: ClassVar[str] = "sesf"
+    title: ClassVar[str] = "SESF"
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     samples: ClassVar[None] = None
     licence: ClassVar[str] = "LGPL 2.1."

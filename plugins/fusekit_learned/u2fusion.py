@@ -45,6 +45,7 @@ class U2Fusion(StretchingFuser):
     """
 
     name: ClassVar[str] = "u2fusion"
+    title: ClassVar[str] = "U2Fusion"
     min_side: ClassVar[int] = 2
     licence: ClassVar[str] = NO_LICENCE
     working_bytes: ClassVar[int] = 15

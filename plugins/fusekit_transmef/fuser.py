@@ -46,6 +46,8 @@ class TransMEF(TorchFuser):
     """
 
     name: ClassVar[str] = "transmef"
+    title: ClassVar[str] = "TransMEF"
+    retrained: ClassVar[bool] = True
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     working_bytes: ClassVar[int] = 24

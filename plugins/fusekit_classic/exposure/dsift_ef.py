@@ -43,6 +43,7 @@ class DsiftEf(Fuser):
     """
 
     name: ClassVar[str] = "dsift_ef"
+    title: ClassVar[str] = "DSIFT-EF"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
 

@@ -49,6 +49,7 @@ class Fmmef(StreamingFuser):
     """
 
     name: ClassVar[str] = "fmmef"
+    title: ClassVar[str] = "FMMEF"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
 

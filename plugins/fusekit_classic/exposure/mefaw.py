@@ -36,6 +36,7 @@ class Mefaw(Fuser):
     """
 
     name: ClassVar[str] = "mefaw"
+    title: ClassVar[str] = "MEFAW"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
 

@@ -50,6 +50,7 @@ class Mefopt(Fuser):
     """
 
     name: ClassVar[str] = "mefopt"
+    title: ClassVar[str] = "MEFOpt"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     min_side: ClassVar[int] = _SIDE

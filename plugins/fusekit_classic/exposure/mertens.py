@@ -39,6 +39,7 @@ class Mertens(StreamingFuser):
     """
 
     name: ClassVar[str] = "mertens"
+    title: ClassVar[str] = "Mertens"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     contrast: Exponent = 1.0

@@ -26,6 +26,7 @@ class Pwa(Fuser):
     """
 
     name: ClassVar[str] = "pwa"
+    title: ClassVar[str] = "PWA"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     min_side: ClassVar[int] = _SIDE

@@ -56,6 +56,7 @@ class SpdMef(Fuser):
     """
 
     name: ClassVar[str] = "spd_mef"
+    title: ClassVar[str] = "SPD-MEF"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[type[np.uint8]] = np.uint8
     min_side: ClassVar[int] = _SIDE

@@ -53,6 +53,7 @@ class Bf(PairMapFuser):
     """
 
     name: ClassVar[str] = "bf"
+    title: ClassVar[str] = "BF"
     working_bytes: ClassVar[int] = 45
 
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:

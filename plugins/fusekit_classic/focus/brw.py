@@ -37,6 +37,7 @@ class Brw(PairMapFuser):
     """
 
     name: ClassVar[str] = "brw"
+    title: ClassVar[str] = "BRW"
     working_bytes: ClassVar[int] = 50
     fine_sigma: PositiveFloat = 3.0
     coarse_sigma: PositiveFloat = 8.0

@@ -37,6 +37,7 @@ class Cbf(Fuser):
     """
 
     name: ClassVar[str] = "cbf"
+    title: ClassVar[str] = "CBF"
     tasks: ClassVar[tuple[str, ...]] = ("focus",)
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     samples: ClassVar[type[np.uint8]] = np.uint8

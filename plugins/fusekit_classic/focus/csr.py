@@ -45,6 +45,7 @@ class Csr(PairMapFuser):
     """
 
     name: ClassVar[str] = "csr"
+    title: ClassVar[str] = "CSR"
     min_side: ClassVar[int] = 8
     working_bytes: ClassVar[int] = 170
     sparsity: PositiveFloat = 0.01

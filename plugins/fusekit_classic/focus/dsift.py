@@ -39,6 +39,7 @@ class Dsift(PairMapFuser):
     """
 
     name: ClassVar[str] = "dsift"
+    title: ClassVar[str] = "DSIFT"
     min_side: ClassVar[int] = _BLOCK
     working_bytes: ClassVar[int] = 65
     matching: bool = True

@@ -47,6 +47,7 @@ class Gfdf(PairMapFuser):
     """
 
     name: ClassVar[str] = "gfdf"
+    title: ClassVar[str] = "GFDF"
     samples: ClassVar[None] = None
     radius: PositiveInt = 5
     epsilon: PositiveFloat = 0.3

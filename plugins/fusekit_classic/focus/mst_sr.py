@@ -38,6 +38,7 @@ class MstSr(Laplacian):
     """
 
     name: ClassVar[str] = "mst_sr"
+    title: ClassVar[str] = "MST-SR"
     tasks: ClassVar[tuple[str, ...]] = ("focus",)
     tolerance: PositiveFloat = 0.1
 

@@ -42,6 +42,7 @@ class Mwgf(PairMapFuser):
     """
 
     name: ClassVar[str] = "mwgf"
+    title: ClassVar[str] = "MWGF"
     working_bytes: ClassVar[int] = 45
     preset: Literal["registered", "misregistered"] = "registered"
 

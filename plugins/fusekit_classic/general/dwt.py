@@ -41,6 +41,7 @@ class Dwt(Fuser):
     """
 
     name: ClassVar[str] = "dwt"
+    title: ClassVar[str] = "DWT"
     samples: ClassVar[None] = None
     wavelet: str = "haar"
     levels: PositiveInt = 4

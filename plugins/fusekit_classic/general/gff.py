@@ -51,6 +51,7 @@ class Gff(Fuser):
     """
 
     name: ClassVar[str] = "gff"
+    title: ClassVar[str] = "GFF"
     samples: ClassVar[None] = None
     base_radius: PositiveInt = 45
     base_epsilon: PositiveFloat = 0.3

@@ -43,6 +43,7 @@ class Laplacian(Fuser):
     """
 
     name: ClassVar[str] = "laplacian"
+    title: ClassVar[str] = "LP"
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     samples: ClassVar[None] = None
     levels: PositiveInt = 4

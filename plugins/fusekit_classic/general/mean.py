@@ -23,6 +23,7 @@ class Mean(Fuser):
     """
 
     name: ClassVar[str] = "mean"
+    title: ClassVar[str] = "Mean"
     samples: ClassVar[None] = None
     stretch: bool = False
 

@@ -26,6 +26,7 @@ class Layered(StreamingMapFuser):
     """
 
     name: ClassVar[str] = "layered"
+    title: ClassVar[str] = "Layered"
     samples: ClassVar[None] = None
     weights: Path | None = None
 

@@ -33,6 +33,7 @@ class Refine(StreamingFuser):
     """
 
     name: ClassVar[str] = "refine"
+    title: ClassVar[str] = "Refine"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
     reach: Annotated[float, Between(0.01, 10)] = 1.0
