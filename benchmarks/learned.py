@@ -2,7 +2,7 @@
 
 Run it as ``python benchmarks/learned.py [METHOD]...``. It fetches the authors' weights. Times are
 CPU seconds on one thread for a whole fusion of a colour pair: the least of several turns, in
-which the two forms alternate.
+which the two forms alternate. ``tests/support/plain_forms.py`` says how to add a plain form.
 """
 
 import argparse
@@ -24,10 +24,12 @@ import fusekit
 from bench import least_times, report
 from fusekit.image.arrays import Image
 from fusekit_learned.plugin import register_methods
-from learned_plain import plain_form
+from plain_forms import plain_form
 
 METHODS = {method.name: method for method in register_methods()}
 PAIRS = {"exposure": cases.exposure_pair, "focus": cases.focus_pair}
+# The slowest plain forms must be beaten by this much, and the others matched.
+LEAST_GAINS = {"mccsr": 3, "refusion": 3}
 
 
 def measure(name: str, scene: Image, turns: int) -> tuple[float, float, Image]:
@@ -59,7 +61,7 @@ def main() -> None:
     gains = []
     for name in arguments.methods:
         plain, ours, difference = measure(name, scene, arguments.turns)
-        report(f"{name} against its plain form", ours, plain)
+        report(f"{name} against its plain form", ours, plain, LEAST_GAINS.get(name, 1))
         gains.append(plain / ours)
         apart = np.mean(difference > 1)
         print(

@@ -13,7 +13,7 @@ import fusekit
 from fusekit.nn import tiling
 from fusekit.plugin_host.methods import make_fuser
 from fusekit_learned.plugin import register_methods
-from learned_plain import plain_form
+from plain_forms import plain_form
 
 METHODS = {method.name: method for method in register_methods()}
 FETCHED = [name for name, method in METHODS.items() if method.downloads]

@@ -323,7 +323,7 @@ def mmfnet(stack):
     )
 
 
-def plain_form(method, task):
-    """Return the function for a method's name."""
-    form = partial(pmgi, task=task) if method == "pmgi" else globals()[method]
-    return torch.inference_mode()(form)
+FORMS = {
+    form.__name__: form
+    for form in (cnn, deepfuse, ifcnn_max, ifcnn_mean, mefnet, mmfnet, pmgi, sesf, u2fusion)
+}
