@@ -1,5 +1,6 @@
 """The processes that ``torchrun`` started, or this one alone."""
 
+import importlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,6 +50,9 @@ def join_process_group(device_name: Device) -> Iterator[ProcessGroup]:
         return
     if device.type == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    # This module keeps the group that exists when it is imported, and torch imports it later on.
+    # The group's threads would then outlive it, and can abort the process as Python exits.
+    importlib.import_module("torch.distributed.nn")
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
