@@ -29,7 +29,14 @@ _BLOCK = 16
 _Sensitivity: TypeAlias = Callable[[Floats], Floats]
 
 
-@metric(better="higher", bounds=(0, 1), min_side=2, citation="Chen and Blum 2009", working_bytes=45)
+@metric(
+    title="Q_{CB}",
+    better="higher",
+    bounds=(0, 1),
+    min_side=2,
+    citation="Chen and Blum 2009",
+    working_bytes=45,
+)
 def qcb(fused: Picture, sources: Sequence[Picture]) -> float:
     """Chen and Blum's index, Q_CB: how well perceived local contrast is kept."""
 
@@ -46,7 +53,12 @@ def qcb(fused: Picture, sources: Sequence[Picture]) -> float:
 
 
 @metric(
-    better="lower", bounds=(0, inf), min_side=3, citation="Chen and Varshney 2007", working_bytes=45
+    title="Q_{CV}",
+    better="lower",
+    bounds=(0, inf),
+    min_side=3,
+    citation="Chen and Varshney 2007",
+    working_bytes=45,
 )
 def qcv(fused: Picture, sources: Sequence[Picture]) -> float:
     """Chen and Varshney's index, Q_CV: perceived error in the blocks with the strongest edges.

@@ -46,7 +46,13 @@ _LIU = _Perception((10.0, 0.5), (20.0, 0.75), wraps=True)
 _KUMAR = _Perception((19.0, 0.5), (22.0, 0.5), wraps=True)
 
 
-@metric(better="higher", bounds=(0, 1), min_side=3, citation="Xydeas and Petrović 2000")
+@metric(
+    title="Q^{AB/F}",
+    better="higher",
+    bounds=(0, 1),
+    min_side=3,
+    citation="Xydeas and Petrović 2000",
+)
 def qabf(fused: Picture, sources: Sequence[Picture]) -> float:
     """Edge preservation, Q^AB/F: the share of the sources' edge strength that was kept.
 
@@ -62,21 +68,34 @@ def qabf(fused: Picture, sources: Sequence[Picture]) -> float:
     return XYDEAS_GAIN * kept / present
 
 
-@metric(better="higher", bounds=(0, 1), min_side=3, citation="Liu 2012")
+@metric(title="Q_{G}", better="higher", bounds=(0, 1), min_side=3, citation="Liu 2012")
 def qg(fused: Picture, sources: Sequence[Picture]) -> float:
     """Edge preservation with the constants of Liu's toolbox, Q_G."""
     kept, present, _ = fused.cached(_liu_means, *sources)
     return kept / present
 
 
-@metric(better="higher", sources="pair", bounds=(0, 1), min_side=3, citation="Liu 2012")
+@metric(
+    title="Q_{G,Liu}",
+    better="higher",
+    sources="pair",
+    bounds=(0, 1),
+    min_side=3,
+    citation="Liu 2012",
+)
 def qg_liu(fused: Picture, sources: Sequence[Picture]) -> float:
     """Liu's form of qg, in which a flat pixel counts as much as an edge."""
     _, _, share_kept = fused.cached(_liu_means, *sources)
     return share_kept
 
 
-@metric(better="lower", bounds=(0, 1), min_side=3, citation="Petrović 2005; Kumar 2013")
+@metric(
+    title="N^{AB/F}",
+    better="lower",
+    bounds=(0, 1),
+    min_side=3,
+    citation="Petrović 2005; Kumar 2013",
+)
 def nabf(fused: Picture, sources: Sequence[Picture]) -> float:
     """Fusion artefacts, N^AB/F: edges lost where the fused gradient exceeds every source's."""
 

@@ -23,7 +23,9 @@ _VIFF_NOISE = 0.005 * 255**2
 _VIFF_WEIGHTS = (1, 0, 0.15, 1)
 
 
-@metric(better="higher", bounds=(0, inf), min_side=41, citation="Sheikh and Bovik 2006")
+@metric(
+    title="VIF", better="higher", bounds=(0, inf), min_side=41, citation="Sheikh and Bovik 2006"
+)
 def vif(fused: Picture, sources: Sequence[Picture]) -> float:
     """Visual information fidelity to each source, in the pixel domain, summed.
 
@@ -38,7 +40,7 @@ def vif(fused: Picture, sources: Sequence[Picture]) -> float:
     return (received / sent).sum()
 
 
-@metric(better="higher", bounds=(0, inf), min_side=41, citation="Han 2013")
+@metric(title="VIFF", better="higher", bounds=(0, inf), min_side=41, citation="Han 2013")
 def viff(fused: Picture, sources: Sequence[Picture]) -> float:
     """Visual information fidelity for fusion, VIFF, at four scales.
 

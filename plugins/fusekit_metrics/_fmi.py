@@ -24,7 +24,9 @@ _FLAT = 1e-12
 _BATCH = 2048
 
 
-@_feature_metric()
+@_feature_metric(
+    title="FMI",
+)
 def fmi(fused: Picture, sources: Sequence[Picture]) -> float:
     """Feature mutual information of thinned Sobel edges, in 3×3 windows."""
     patterns = _edge_patterns(fused)
@@ -39,7 +41,7 @@ def fmi(fused: Picture, sources: Sequence[Picture]) -> float:
     return sum(map(mean_score, sources)) / len(sources)
 
 
-@_feature_metric(working_bytes=60)
+@_feature_metric(title="FMI_{w}", working_bytes=60)
 def fmi_wavelet(fused: Picture, sources: Sequence[Picture]) -> float:
     """Feature mutual information of discrete Meyer wavelet bands, in 3×3 windows."""
 

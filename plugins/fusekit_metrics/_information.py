@@ -15,13 +15,13 @@ _TSALLIS_ORDER = 1.85
 _LIU_TSALLIS_ORDER = 0.43137
 
 
-@metric(better="higher", sources="none", bounds=(0, 8), citation="Shannon 1948")
+@metric(title="EN", better="higher", sources="none", bounds=(0, 8), citation="Shannon 1948")
 def en(fused: Picture, sources: Sequence[Picture]) -> float:
     """Entropy of the gray levels, in bits."""
     return _entropy(fused)
 
 
-@metric(better="lower", citation="Zhang 2021")
+@metric(title="CE", better="lower", citation="Zhang 2021")
 def ce(fused: Picture, sources: Sequence[Picture]) -> float:
     """Cross entropy: mean divergence of the fused histogram from each source's, in bits.
 
@@ -35,7 +35,7 @@ def ce(fused: Picture, sources: Sequence[Picture]) -> float:
     return sum(map(divergence, sources)) / len(sources)
 
 
-@metric(better="higher", bounds=(0, inf), citation="Qu 2002")
+@metric(title="MI", better="higher", bounds=(0, inf), citation="Qu 2002")
 def mi(fused: Picture, sources: Sequence[Picture]) -> float:
     """Mutual information with each source, summed, in bits.
 
@@ -44,7 +44,7 @@ def mi(fused: Picture, sources: Sequence[Picture]) -> float:
     return sum(fused.cached(_mutual_information, source) for source in sources)
 
 
-@metric(better="higher", bounds=(0, inf), citation="Hossny 2008")
+@metric(title="Q_{MI}", better="higher", bounds=(0, inf), citation="Hossny 2008")
 def nmi(fused: Picture, sources: Sequence[Picture]) -> float:
     """Normalised mutual information, Q_MI.
 
@@ -56,7 +56,7 @@ def nmi(fused: Picture, sources: Sequence[Picture]) -> float:
     )
 
 
-@metric(better="higher", bounds=(0, 1), citation="Wang 2005")
+@metric(title="Q_{NCIE}", better="higher", bounds=(0, 1), citation="Wang 2005")
 def ncie(fused: Picture, sources: Sequence[Picture]) -> float:
     """Nonlinear correlation information entropy, Q_NCIE.
 
@@ -70,7 +70,7 @@ def ncie(fused: Picture, sources: Sequence[Picture]) -> float:
     return 1 + np.sum(spectrum * np.log2(spectrum), where=spectrum > 0) / 8
 
 
-@metric(better="higher", bounds=(0, inf), citation="Cvejic 2006")
+@metric(title="TE", better="higher", bounds=(0, inf), citation="Cvejic 2006")
 def te(fused: Picture, sources: Sequence[Picture]) -> float:
     """Tsallis mutual information of order 1.85 with each source, summed."""
 
@@ -82,13 +82,13 @@ def te(fused: Picture, sources: Sequence[Picture]) -> float:
     return sum(map(information, sources))
 
 
-@metric(better="higher", sources="pair", citation="Zhang 2021")
+@metric(title="TE_{MEFB}", better="higher", sources="pair", citation="Zhang 2021")
 def te_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     """MEFB's form of te, with the two marginals exchanged."""
     return sum(_exchanged_tsallis(fused, source, _TSALLIS_ORDER) for source in sources)
 
 
-@metric(better="higher", sources="pair", citation="Liu 2012")
+@metric(title="TE_{Liu}", better="higher", sources="pair", citation="Liu 2012")
 def te_liu(fused: Picture, sources: Sequence[Picture]) -> float:
     """Liu's form of te: marginals exchanged, order 0.43137, and normalised."""
     a, b = sources

@@ -37,7 +37,14 @@ class _IdealPatches(NamedTuple):
     variance: Floats
 
 
-@metric(better="higher", bounds=(0, 1), min_side=44, citation="Ma 2015", prefers_gray=True)
+@metric(
+    title="MEF-SSIM",
+    better="higher",
+    bounds=(0, 1),
+    min_side=44,
+    citation="Ma 2015",
+    prefers_gray=True,
+)
 def mef_ssim(fused: Picture, sources: Sequence[Picture]) -> float:
     """Structural similarity for exposure fusion, MEF-SSIM, at three scales.
 

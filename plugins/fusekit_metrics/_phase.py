@@ -22,7 +22,14 @@ _NOISE_LIMIT = (np.sqrt(np.pi / 2) + 2 * np.sqrt(2 - np.pi / 2)) / 1.7
 _SPARE_COLUMNS = 4
 
 
-@metric(better="higher", sources="pair", min_side=11, citation="Zhao 2007", working_bytes=290)
+@metric(
+    title="Q_{P}",
+    better="higher",
+    sources="pair",
+    min_side=11,
+    citation="Zhao 2007",
+    working_bytes=290,
+)
 def qp(fused: Picture, sources: Sequence[Picture]) -> float:
     """Phase congruency index, Q_P: how well the sources' edges and corners are kept.
 

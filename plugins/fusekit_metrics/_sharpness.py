@@ -25,13 +25,13 @@ _FALLING = np.s_[1:, 1:], np.s_[:-1, :-1]
 _RISING = np.s_[1:, :-1], np.s_[:-1, 1:]
 
 
-@_detail_metric(citation="Eskicioglu 1995")
+@_detail_metric(title="SF", citation="Eskicioglu 1995")
 def sf(fused: Picture, sources: Sequence[Picture]) -> float:
     """Spatial frequency: the root mean square step between neighbours."""
     return np.sqrt(fused.cached(_straight_energy) / fused.pixels.size)
 
 
-@metric(better="zero", bounds=(-1, inf), min_side=2, citation="Zheng 2007")
+@metric(title="Q_{SF}", better="zero", bounds=(-1, inf), min_side=2, citation="Zheng 2007")
 def qsf(fused: Picture, sources: Sequence[Picture]) -> float:
     """Relative error of the spatial frequency, against the largest steps of any source.
 
@@ -45,13 +45,13 @@ def qsf(fused: Picture, sources: Sequence[Picture]) -> float:
     return np.sqrt(energy(fused) / energy(*sources)) - 1
 
 
-@_detail_metric(citation="Zhang 2021")
+@_detail_metric(title="AG", citation="Zhang 2021")
 def ag(fused: Picture, sources: Sequence[Picture]) -> float:
     """Average gradient, from forward differences."""
     return fused.cached(_mean_steps).euclidean / np.sqrt(2)
 
 
-@_detail_metric(citation="Zhang 2021")
+@_detail_metric(title="AG_{MEFB}", citation="Zhang 2021")
 def ag_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     """MEFB's form of ag, from central differences."""
 
@@ -65,25 +65,25 @@ def ag_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     return window_mean(total, [extended], 3) * rows * columns / ((rows - 1) * (columns - 1))
 
 
-@_detail_metric(citation="Xu 2020")
+@_detail_metric(title="AG_{MFFW}", citation="Xu 2020")
 def ag_mffw(fused: Picture, sources: Sequence[Picture]) -> float:
     """MFFW's form of ag: on another scale, and counting a step to black at the border."""
     return fused.cached(_black_bordered).cached(_mean_steps).euclidean / 4
 
 
-@_detail_metric(citation="Xu 2020")
+@_detail_metric(title="GLD", citation="Xu 2020")
 def gld(fused: Picture, sources: Sequence[Picture]) -> float:
     """Gray level difference: the mean absolute step to the right plus that downwards."""
     return fused.cached(_mean_steps).city_block
 
 
-@_detail_metric(citation="Xu 2020")
+@_detail_metric(title="GLD_{MFFW}", citation="Xu 2020")
 def gld_mffw(fused: Picture, sources: Sequence[Picture]) -> float:
     """MFFW's form of gld, counting a step to black at the border."""
     return fused.cached(_black_bordered).cached(_mean_steps).city_block
 
 
-@_detail_metric(citation="Zhang 2021")
+@_detail_metric(title="EI", citation="Zhang 2021")
 def ei(fused: Picture, sources: Sequence[Picture]) -> float:
     """Edge intensity: the mean strength of the Sobel gradient."""
     return window_mean(lambda cut: sobel(cut).strength.sum(), [np.pad(fused.pixels, 1, "edge")], 3)

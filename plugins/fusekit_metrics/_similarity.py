@@ -15,7 +15,7 @@ from ._windows import STANDARD
 SCALE_WEIGHTS = np.array([0.0448, 0.2856, 0.3001, 0.2363, 0.1333])
 
 
-@metric(better="higher", bounds=(-1, 1), min_side=11, citation="Wang 2004")
+@metric(title="SSIM", better="higher", bounds=(-1, 1), min_side=11, citation="Wang 2004")
 def ssim(fused: Picture, sources: Sequence[Picture]) -> float:
     """Mean structural similarity to the sources.
 
@@ -26,6 +26,7 @@ def ssim(fused: Picture, sources: Sequence[Picture]) -> float:
 
 
 @metric(
+    title="SSIM_{GT}",
     better="higher",
     sources="truth",
     bounds=(-1, 1),
@@ -38,7 +39,7 @@ def gt_ssim(fused: Picture, sources: Sequence[Picture]) -> float:
     return ssim.metric.formula(fused, sources)
 
 
-@metric(better="higher", bounds=(0, 1), min_side=176, citation="Wang 2003")
+@metric(title="MS-SSIM", better="higher", bounds=(0, 1), min_side=176, citation="Wang 2003")
 def ms_ssim(fused: Picture, sources: Sequence[Picture]) -> float:
     """Mean multi-scale structural similarity to the sources.
 

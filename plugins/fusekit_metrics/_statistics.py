@@ -12,13 +12,15 @@ from ._histograms import LEVELS, histogram, joint_histogram, shares
 from ._tiles import window_mean
 
 
-@metric(better="higher", sources="none", bounds=(0, 127.5), citation="Zhang 2021")
+@metric(title="SD", better="higher", sources="none", bounds=(0, 127.5), citation="Zhang 2021")
 def sd(fused: Picture, sources: Sequence[Picture]) -> float:
     """Standard deviation of the gray levels."""
     return _deviation(fused)
 
 
-@metric(better="higher", sources="none", bounds=(0, 127.5), min_side=2, citation="Xu 2020")
+@metric(
+    title="MSD", better="higher", sources="none", bounds=(0, 127.5), min_side=2, citation="Xu 2020"
+)
 def msd(fused: Picture, sources: Sequence[Picture]) -> float:
     """Mean square deviation: sd over the root of the pixel count.
 
@@ -27,20 +29,22 @@ def msd(fused: Picture, sources: Sequence[Picture]) -> float:
     return _deviation(fused) / np.sqrt(fused.pixels.size)
 
 
-@metric(better="lower", sources="none", bounds=(0, 1), citation="Xu 2020")
+@metric(title="LIF", better="lower", sources="none", bounds=(0, 1), citation="Xu 2020")
 def lif(fused: Picture, sources: Sequence[Picture]) -> float:
     """Linear index of fuzziness, with white at 255."""
     darkness = np.sin(np.pi / 2 * (1 - LEVELS / 255))
     return 2 * (shares(fused) * np.minimum(darkness, 1 - darkness)).sum()
 
 
-@metric(better="higher", bounds=(0, inf), citation="Zhang 2021")
+@metric(title="PSNR", better="higher", bounds=(0, inf), citation="Zhang 2021")
 def psnr(fused: Picture, sources: Sequence[Picture]) -> float:
     """Peak signal-to-noise ratio of the mean square error over all sources, in dB."""
     return _decibels(fused, [_squared_error(fused, source) for source in sources])
 
 
-@metric(better="higher", sources="pair", bounds=(0, inf), citation="Zhang 2021")
+@metric(
+    title="PSNR_{MEFB}", better="higher", sources="pair", bounds=(0, inf), citation="Zhang 2021"
+)
 def psnr_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     """MEFB's form of psnr, with a square root inside the mean square error.
 
@@ -49,14 +53,21 @@ def psnr_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     return _decibels(fused, [np.sqrt(_squared_error(fused, source)) for source in sources])
 
 
-@metric(better="higher", sources="truth", bounds=(0, inf), keeps_depth=True, citation="Zhang 2021")
+@metric(
+    title="PSNR_{GT}",
+    better="higher",
+    sources="truth",
+    bounds=(0, inf),
+    keeps_depth=True,
+    citation="Zhang 2021",
+)
 def gt_psnr(fused: Picture, sources: Sequence[Picture]) -> float:
     """Peak signal-to-noise ratio against the ground truth, in dB."""
     planes = [fused.pixels, sources[0].pixels]
     return 10 * np.log10(255**2 / window_mean(lambda x, y: np.square(x - y).sum(), planes, 1))
 
 
-@metric(better="higher", bounds=(-1, 1), min_side=2, citation="Pearson 1895")
+@metric(title="CC", better="higher", bounds=(-1, 1), min_side=2, citation="Pearson 1895")
 def cc(fused: Picture, sources: Sequence[Picture]) -> float:
     """Mean correlation coefficient with the sources."""
     return sum(
@@ -65,7 +76,14 @@ def cc(fused: Picture, sources: Sequence[Picture]) -> float:
     ) / len(sources)
 
 
-@metric(better="higher", sources="pair", bounds=(-2, 2), min_side=2, citation="Aslantas 2015")
+@metric(
+    title="SCD",
+    better="higher",
+    sources="pair",
+    bounds=(-2, 2),
+    min_side=2,
+    citation="Aslantas 2015",
+)
 def scd(fused: Picture, sources: Sequence[Picture]) -> float:
     """Sum of correlations of differences: each source against the fused image minus the other."""
     a, b = sources

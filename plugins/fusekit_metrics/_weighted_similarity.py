@@ -21,7 +21,7 @@ _PIELLA = Window(STANDARD.weights, floor=SNAP)
 _BARE = Window(gaussian_taps(1.5, 3), floor=SNAP, stabilisers=(2e-16, 2e-16))
 
 
-@_pair_index(citation="Piella 2003")
+@_pair_index(title="Q_{W}", citation="Piella 2003")
 def qw(fused: Picture, sources: Sequence[Picture]) -> float:
     """Piella's index, Q_W, which favours the source and the windows with more variance."""
     planes = [picture.pixels for picture in (fused, *sources)]
@@ -29,7 +29,7 @@ def qw(fused: Picture, sources: Sequence[Picture]) -> float:
     return weighted / weight
 
 
-@_pair_index(citation="Zhang 2021")
+@_pair_index(title="Q_{W,MEFB}", citation="Zhang 2021")
 def qw_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     """MEFB's form of qw, which scores Prewitt edge images in place of the images."""
 
@@ -41,19 +41,19 @@ def qw_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     return weighted / weight
 
 
-@_pair_index(citation="Yang 2008")
+@_pair_index(title="Q_{Y}", citation="Yang 2008")
 def qy(fused: Picture, sources: Sequence[Picture]) -> float:
     """Yang's index, Q_Y: SSIM to both sources where they agree, else to the closer one."""
     return fused.cached(_bare_indices, *sources).yang
 
 
-@_pair_index(citation="Cvejic 2005")
+@_pair_index(title="Q_{C}", citation="Cvejic 2005")
 def qc(fused: Picture, sources: Sequence[Picture]) -> float:
     """Cvejic's index, Q_C, which favours the source that varies more with the fused image."""
     return fused.cached(_bare_indices, *sources).cvejic
 
 
-@_pair_index(citation="Zhang 2021")
+@_pair_index(title="Q_{C,MEFB}", citation="Zhang 2021")
 def qc_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     """MEFB's form of qc, which clips a window's score in place of its weight."""
     indices = fused.cached(_bare_indices, *sources)

@@ -11,13 +11,15 @@ from fusekit.picture import Picture
 _BAND = 8
 
 
-@metric(better="higher", sources="map", bounds=(0, 1), citation="Xu 2020")
+@metric(title="Map accuracy", better="higher", sources="map", bounds=(0, 1), citation="Xu 2020")
 def map_accuracy(fused: Picture, sources: Sequence[Picture]) -> float:
     """Share of pixels at which a method's focus map names the right source."""
     return np.mean(fused.pixels == sources[0].pixels).item()
 
 
-@metric(better="lower", sources="boundary", bounds=(0, 255), citation="Xu 2020")
+@metric(
+    title="Boundary RMSE", better="lower", sources="boundary", bounds=(0, 255), citation="Xu 2020"
+)
 def boundary_rmse(fused: Picture, sources: Sequence[Picture]) -> float:
     """Root mean square error against the ground truth, within 8 pixels of a focus boundary."""
     truth, focus_map = sources
