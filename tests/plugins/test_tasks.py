@@ -95,7 +95,7 @@ def test_it_is_listed_run_reported_and_checked(cli):
     reported = cli("report", "runs/phantoms", "--format", "markdown")
     checked = cli("plugin", "check", "overlay")
 
-    assert list(listed) == ["exposure", "focus", "medical"]
+    assert list(listed) == ["exposure", "focus", "infrared", "medical"]
     assert listed["medical"]["roles"] == ["mri", "pet"]
     assert (ran.exit_code, checked.exit_code) == (0, 0), ran.output + checked.output
     (row,) = read_csv(Path("runs/phantoms/summary.csv"))  # No method that names no tasks.

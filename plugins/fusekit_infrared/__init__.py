@@ -1,0 +1,1 @@
+"""Infrared-visible fusion: the task, its data sets and its suites."""
