@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fusekit.image.arrays import Image
 from fusekit.options import coerce_options, option_hints
 from fusekit.typing import FocusMap
+from fusekit.weights_header import benchmarks_behind
 
 Stack: TypeAlias = NDArray[Any]
 """The sources as one read-only, contiguous K×H×W×C array. C is 1 for gray and 3 for RGB."""
@@ -80,8 +81,11 @@ class Fuser(ABC):
         return {key: getattr(self, key) for key in option_hints(type(self))}
 
     def trained_on(self) -> tuple[str, ...]:
-        """Return the data sets on whose own scenes the weights were trained. Tables mark those."""
-        return ()
+        """Return the data sets on whose own scenes the weights were trained. Tables mark those.
+
+        By default they are read from any file of ``fusekit train`` that an option names.
+        """
+        return benchmarks_behind(self.options.values())
 
     def prepare(self) -> None:  # noqa: B027
         """Fetch or check what the method needs.

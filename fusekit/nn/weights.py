@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fusekit.errors import InputError
 from fusekit.files import atomic_path
+from fusekit.weights_header import read_header
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -40,17 +41,13 @@ def load_arrays(path: Path, method: str) -> dict[str, NDArray[Any]]:
 
 
 def _load(path: Path, method: str, framework: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    try:
-        with safetensors.safe_open(path, framework) as file:
-            about = json.loads((file.metadata() or {}).get("fusekit", "{}"))
-            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-    except (OSError, safetensors.SafetensorError) as error:
-        raise InputError(f"Cannot read the weights {path}: {error}") from error
+    about = read_header(path)
     if about.get("method") != method:
         raise InputError(f"{path} was not written by `fusekit train {method}`.")
     if about["format"] > FORMAT_VERSION:
         raise InputError(f"{path} was written by a later fusekit. Upgrade to read it.")
-    return tensors, about
+    with safetensors.safe_open(path, framework) as file:
+        return {key: file.get_tensor(key) for key in file.keys()}, about  # noqa: SIM118
 
 
 def load_checkpoint(path: Path, also: Sequence[Any] = ()) -> Any:
