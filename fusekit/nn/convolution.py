@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fusekit.nn.plain import is_plain
+
 _BATCH_NORM_EPSILON = 1e-5
 
 
@@ -38,8 +40,8 @@ class Conv(nn.Conv2d):
         return layer
 
     def forward(self, input: Tensor) -> Tensor:
-        is_plain = self.padding_mode == "zeros" and self.dilation == self.stride == (1, 1)
-        if input.is_cpu and is_plain and self.out_channels == 1:
+        is_simple = self.padding_mode == "zeros" and self.dilation == self.stride == (1, 1)
+        if input.is_cpu and is_simple and self.out_channels == 1 and not is_plain():
             result = self._convolve_by_rows(input)
         else:
             result = super().forward(input)
@@ -89,6 +91,8 @@ class MergedConvs(nn.Module):
         self.border, self.radius = second.kernel_size[0] // 2, kernel.shape[-1] // 2
 
     def forward(self, input: Tensor) -> Tensor:
+        if is_plain():
+            return self.in_turn(input)
         return _redo_border(self.merged(input), self.in_turn, input, self.border, self.radius)
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from fusekit.filters.tiles import Tile, equal_tiles
+from fusekit.nn.plain import is_plain
 from fusekit.spans import spans
 
 Stages: TypeAlias = Generator[tuple[Tensor, ...], list[Tensor], Tensor]
@@ -111,7 +112,8 @@ def channel_sums(features: Tensor) -> Tensor:
 
 def _tiles(images: Tensor, radius: int, stride: int, cpu_side: int) -> list[Tile]:
     side = max(cpu_side if images.is_cpu else _GPU_TILE_SIDE, 8 * radius)
-    return equal_tiles(images.shape[-2:], side, radius, stride)
+    size = images.shape[-2:]
+    return equal_tiles(size, max(size) if is_plain() else side, radius, stride)
 
 
 def _batches(windows: list[Tensor]) -> Iterator[Tensor]:
