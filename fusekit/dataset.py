@@ -42,6 +42,8 @@ class Dataset(ABC):
     ----------
     name
         What users pass as ``--dataset``.
+    title
+        The name that a paper prints, if that is another.
     task
         None where the data set cannot tell, as for a user's folder.
     summary
@@ -58,6 +60,7 @@ class Dataset(ABC):
     """
 
     name: str
+    title: str = ""
     task: str | None = None
     summary: str = ""
 

@@ -38,8 +38,9 @@ def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[
     "--method",
     "methods",
     multiple=True,
-    metavar="NAME[:KEY=VALUE,...]",
-    help="An installed method, FILE.py:NAME for your own, or 'all'. May be repeated.",
+    metavar="[LABEL=]NAME[:KEY=VALUE,...]",
+    help="An installed method, FILE.py:NAME for your own, or 'all'. Tables print the LABEL."
+    " May be repeated.",
 )
 @click.option(
     "--results",

@@ -23,7 +23,7 @@ from fusekit.image.io.levels import require_white
 from fusekit.metric import Metric, MetricFunction
 from fusekit.options import required_options
 from fusekit.picture import Color
-from fusekit.plugin_host.methods import Method, in_setting, make_fuser
+from fusekit.plugin_host.methods import Method, in_setting, make_fuser, split_label
 from fusekit.plugin_host.private_copies import guard_metric
 from fusekit.plugin_host.registry import installed
 from fusekit.plugin_host.scripts import reload_scripts
@@ -63,6 +63,7 @@ class Plan:
     """
 
     dataset: str
+    title: str
     task: Task
     suite: Suite
     scenes: Sequence[Scene]
@@ -138,6 +139,7 @@ def make_plan(
     }
     return Plan(
         dataset=data.name,
+        title=data.title,
         task=kind,
         suite=suite,
         scenes=scenes,
@@ -160,11 +162,18 @@ def _named_fusers(methods: Methods) -> tuple[dict[str, Fuser], bool]:
     fusers: dict[str, Fuser] = {}
     for method in {id(each): each for each in listed}.values():
         if method != _ALL:
-            fuser = make_fuser(method)
-            label = method.strip() if isinstance(method, str) else _label(fuser)
+            label, fuser = _labelled(method)
             if fusers.setdefault(label, fuser) != fuser:
-                raise InputError(f"Two methods are called {label}. Name them: pass a dict.")
+                how = "write LABEL=METHOD" if isinstance(method, str) else "pass a dict"
+                raise InputError(f"Two methods are called {label}. Give each its own label: {how}.")
     return fusers, _ALL in listed
+
+
+def _labelled(method: Method) -> tuple[str, Fuser]:
+    if not isinstance(method, str):
+        return _label(fuser := make_fuser(method)), fuser
+    label, spec = split_label(method)
+    return spec if label is None else label, make_fuser(spec)
 
 
 def _label(fuser: Fuser) -> str:
@@ -184,7 +193,7 @@ def _other_fusers(task: str, named: Mapping[str, Fuser]) -> dict[str, Fuser]:
                 fusers[name] = make_fuser(method)
             except FusekitError as error:
                 log.warning("Skipped %s. %s", name, error)
-    return fusers
+    return {name: fuser for name, fuser in fusers.items() if fuser not in named.values()}
 
 
 def _metrics_of(suite: Suite) -> Iterator[Metric]:

@@ -1,38 +1,24 @@
 """Reconcile a plan with what a run folder already holds, and list the jobs that remain."""
 
-import logging
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from shutil import rmtree
-from typing import Any
 
-from fusekit.dataset import ImageSource, Scene
+from fusekit.dataset import Scene
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
-from fusekit.fuser import Fuser
+from fusekit.harness.entries import facts_of, method_entries, metric_entry, origin, scene_entries
 from fusekit.harness.jobs import Job
-from fusekit.harness.keys import code_key, content_key, digest, method_key
+from fusekit.harness.labels import declare_methods
 from fusekit.harness.plan import Plan
 from fusekit.harness.provenance import environment
-from fusekit.harness.references import references
-from fusekit.metric import Metric
-from fusekit.plugin_host.faults import describe_error
-from fusekit.plugin_host.functions import FunctionFuser
-from fusekit.plugin_host.method_files import FromFile
 from fusekit.plugin_host.private_copies import is_built_in
 from fusekit.plugin_host.registry import installed
 from fusekit.results import layout
 from fusekit.results.local_paths import relative_to
 from fusekit.results.records import FusionRecord, Outcome
 from fusekit.results.store import Entry, Store
-from fusekit.task import Task
-
-_UNREGISTERED: dict[str, Any] = {"method": None, "options": {}, "references": {}}
-_UNREADABLE = Entry(digest("unreadable"), {"truth": None, "focus_map": None, "sources": []})
-
-log = logging.getLogger(__name__)
 
 
 class OtherDataError(InputError):
@@ -41,8 +27,7 @@ class OtherDataError(InputError):
 
 def enter_plan(plan: Plan, store: Store, folder: Path | None) -> Plan:
     """Record a plan, and return it with the metrics of the folder's earlier runs added."""
-    methods = {label: _method_entry(fuser, plan.task) for label, fuser in plan.fusers.items()}
-    methods |= {label: _outside_entry(label, each.folder) for label, each in plan.outside.items()}
+    methods = method_entries(plan)
     facts = store.facts
     for fact, value in {"dataset": plan.dataset, "suite": plan.suite.name}.items():
         if facts.get(fact, value) != value:
@@ -50,7 +35,7 @@ def enter_plan(plan: Plan, store: Store, folder: Path | None) -> Plan:
                 f"{folder} holds a run with the {fact} {facts[fact]}, not {value}. "
                 "Choose another folder."
             )
-    scenes = _scene_entries(plan, store)
+    scenes = scene_entries(plan, store)
     if folder:
         if _holds_other_data(plan, scenes, store):
             raise OtherDataError(
@@ -62,18 +47,16 @@ def enter_plan(plan: Plan, store: Store, folder: Path | None) -> Plan:
             (folder / table).unlink(missing_ok=True)
     for label in store.entries("methods"):
         store.drop_failures_of(label)
-    store.note(**_facts_of(plan), commands=[*facts.get("commands", []), environment()])
+    store.note(**facts_of(plan), commands=[*facts.get("commands", []), environment()])
     _declare_scenes(scenes, store, folder)
-
-    _adopt_respelled(methods, store, folder)
-    store.declare("methods", store.entries("methods") | methods)
+    declare_methods(methods, plan, store, folder)
 
     earlier, known = store.entries("metrics"), dict(installed().metrics)
     metrics = {name: known[name] for name in earlier if name in known}
     metrics |= {metric.name: metric for metric in plan.metrics}
     ranks = {name: entry.about.get("ranks", True) for name, entry in earlier.items()}
     ranks |= {metric.name: metric.name in plan.ranked_by for metric in plan.metrics}
-    entries = {name: _metric_entry(metric, plan, ranks[name]) for name, metric in metrics.items()}
+    entries = {name: metric_entry(metric, plan, ranks[name]) for name, metric in metrics.items()}
     store.declare("metrics", earlier | entries)
     return replace(plan, metrics=list(metrics.values()))
 
@@ -158,35 +141,14 @@ def _require_own_places(plan: Plan, labels: list[str], folder: Path) -> None:
                 raise InputError(f"This disk cannot tell {label} from {other}. Rename one.")
 
 
-def _facts_of(plan: Plan) -> dict[str, Any]:
-    """Keep all that a report needs, so that it can be made where the plugins are not."""
-    cited, published = references("suite", plan.suite.name), []
-    if plan.is_registered:
-        cited |= references("dataset", plan.dataset)
-        published = [asdict(each) for each in plan.suite.published if each.dataset == plan.dataset]
-    return {
-        "dataset": plan.dataset,
-        "origin": _origin(plan),
-        "suite": plan.suite.name,
-        "task": plan.task.name,
-        "published": published,
-        "references": cited,
-    }
-
-
-def _origin(plan: Plan) -> str:
-    """Tell one folder of scenes from another, without saying where it is."""
-    return digest(str(plan.data_folder), plan.patterns) if plan.data_folder else ""
-
-
 def _holds_other_data(plan: Plan, scenes: dict[str, Entry], store: Store) -> bool:
     """Tell a namesake from the same data set, which may have been edited or moved."""
     stored = {name: entry.about["sources"] for name, entry in store.entries("scenes").items()}
-    if (origin := store.facts.get("origin")) is None:  # The store has absolute paths instead.
+    if "origin" not in store.facts:  # The store has absolute paths instead.
         files = (Path(each["file"] or "") for sources in stored.values() for each in sources)
         is_same = not plan.data_folder or any(f.is_relative_to(plan.data_folder) for f in files)
     else:
-        is_same = origin == _origin(plan)
+        is_same = store.facts["origin"] == origin(plan)
     if is_same or not store.count_images():
         return False
 
@@ -199,71 +161,8 @@ def _holds_other_data(plan: Plan, scenes: dict[str, Entry], store: Store) -> boo
     )
 
 
-def _scene_entries(plan: Plan, store: Store) -> dict[str, Entry]:
-    preprocessing = plan.suite.preprocess and code_key(plan.suite.preprocess)
-    if plan.white:
-        preprocessing = digest(preprocessing, plan.white)
-    stored, scenes = store.entries("scenes"), {}
-    for scene in plan.scenes:
-        try:
-            scenes[scene.name] = _scene_entry(scene, preprocessing, plan.data_folder)
-        except Exception as error:  # Its jobs fail alone, and what is stored of it is kept.
-            reason = describe_error(error)
-            log.warning("Cannot read the scene %s of %s. %s", scene.name, plan.dataset, reason)
-            scenes[scene.name] = stored.get(scene.name, _UNREADABLE)
-    return scenes
-
-
 def _declare_scenes(scenes: dict[str, Entry], store: Store, folder: Path | None) -> None:
     for name, key in store.keys("scenes").items():
         if folder and name in scenes and scenes[name].key != key:
             rmtree(layout.sources_folder(folder, name), ignore_errors=True)
     store.declare("scenes", scenes)
-
-
-def _adopt_respelled(methods: dict[str, Entry], store: Store, folder: Path | None) -> None:
-    """Let ``dwt:levels=4`` take over the results of ``dwt``, which has the same options."""
-    stored = store.entries("methods")
-    spare = {entry.key: label for label, entry in stored.items() if label not in methods}
-    for label, entry in methods.items():
-        if folder and label not in stored and (old := spare.pop(entry.key, None)):
-            store.rename_method(old, label)
-            for kind in layout.PICTURES:
-                with suppress(OSError):  # Pictures that are not found are made again.
-                    new = layout.method_folder(folder, label, kind)
-                    layout.method_folder(folder, old, kind).rename(new)
-
-
-def _method_entry(fuser: Fuser, task: Task) -> Entry:
-    key = digest(method_key(fuser), task.roles, fuser.luma_only and code_key(task.chroma))
-    if isinstance(fuser, FromFile):
-        return Entry(key, {**_UNREGISTERED, "options": fuser.options})
-    if isinstance(fuser, FunctionFuser):  # It may share its name with a registered method.
-        return Entry(key, _UNREGISTERED)
-    cited = references("method", fuser.name)
-    return Entry(key, {"method": fuser.name, "options": fuser.options, "references": cited})
-
-
-def _outside_entry(label: str, folder: Path) -> Entry:
-    return Entry(digest("outside", label), {**_UNREGISTERED, "folder": folder.resolve().name})
-
-
-def _scene_entry(scene: Scene, preprocessing: str | None, data_folder: Path | None) -> Entry:
-    def described(source: ImageSource | None) -> dict[str, str | None] | None:
-        if source is None:
-            return None
-        file = source.name if isinstance(source, Path) else None
-        if isinstance(source, Path) and data_folder and source.is_relative_to(data_folder):
-            file = source.relative_to(data_folder).as_posix()
-        return {"file": file, "sha256": content_key(source)}
-
-    inputs = [described(source) for source in (scene.truth, scene.focus_map, *scene.sources)]
-    key = digest(preprocessing, [each and each["sha256"] for each in inputs])
-    return Entry(key, {"truth": inputs[0], "focus_map": inputs[1], "sources": inputs[2:]})
-
-
-def _metric_entry(metric: Metric, plan: Plan, ranks: bool) -> Entry:
-    color = plan.suite.color(metric.name)
-    about = {"better": metric.better, "summary": metric.summary, "color": color, "ranks": ranks}
-    cited = references("metric", metric.name)
-    return Entry(digest(color, code_key(metric.formula)), {**about, "references": cited})

@@ -71,7 +71,7 @@ def run(
     ----------
     methods
         Names such as ``"dwt:levels=1"`` or ``"all"``, Fuser objects, or functions of a `Stack`.
-        A dict gives each a label of your own.
+        ``"Ours=dwt:levels=1"`` gives one a label of your own, and so does a dict.
     dataset
         A name from ``fusekit list datasets``, a folder or a Dataset. The default is the demo set.
     suite

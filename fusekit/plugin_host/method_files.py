@@ -47,7 +47,8 @@ def _method_class(script: Script, module: ModuleType, attribute: str) -> type[Fu
     else:
         raise InputError(f"{label} is neither a function nor a Fuser class.")
     name = getattr(base, "name", attribute) if base is found else attribute
-    members = {"script_and_name": (script, attribute), "name": name}
+    title = vars(base).get("title") or ("" if "name" in vars(base) else attribute)
+    members = {"script_and_name": (script, attribute), "name": name, "title": title}
     with blaming(label):
         method = type(attribute, (FromFile, base), {**members, "__module__": __name__})
     require_tasks(method)

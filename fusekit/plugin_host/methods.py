@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from os.path import expanduser, isfile
 from typing import Any, TypeAlias, cast
 
 from fusekit.errors import InputError
@@ -42,6 +43,23 @@ def make_fuser(method: Method, **options: Any) -> Fuser:
         return make_fuser(method_of_function(cast(Callable[..., Image], method)), **options)
     require_known_options(type(method), method.name, options)
     return replace(method, **options)
+
+
+def split_label(text: str) -> tuple[str | None, str]:
+    """Split ``LABEL=METHOD``. A label holds no colon. It may hold ``=``, and so may a path.
+
+    >>> split_label("Ours (k=3)=dwt:levels=3"), split_label("dwt:levels=3")
+    (('Ours (k=3)', 'dwt:levels=3'), (None, 'dwt:levels=3'))
+    """
+    head = text.partition(":")[0]
+    starts = [0, *(place + 1 for place, character in enumerate(head) if character == "=")]
+    start = next((each for each in starts if _names_a_file(text[each:].strip())), starts[-1])
+    return text[: start - 1].strip() if start else None, text[start:].strip()
+
+
+def _names_a_file(spec: str) -> bool:
+    place = file_and_name(spec)
+    return bool(place and isfile(expanduser(place[0])))  # noqa: PTH111, PTH113  # They never raise.
 
 
 def _find(name: str) -> type[Fuser]:

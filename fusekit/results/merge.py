@@ -49,6 +49,7 @@ def merge(runs: Sequence[Results]) -> Results:
         "commands": [command for run in runs for command in run.facts["commands"]],
         "references": {k: v for run in runs for k, v in run.facts["references"].items()},
         "published": max((run.facts["published"] for run in runs), key=len),
+        "left_out": {k: v for run in runs for k, v in run.facts.get("left_out", {}).items()},
     }
     table = replace(first, facts=facts, scenes=scenes, methods=methods, metrics=metrics)
     return replace(table, fusions=fusions, scores=scores, elsewhere=elsewhere)
@@ -60,6 +61,8 @@ def select(results: Results, methods: Sequence[str], metrics: Sequence[str]) -> 
         return results
     rows = pick(results.methods, methods, "method")
     columns = pick(results.metrics, metrics, "metric")
+    if methods:
+        rows = {label: {**about, "named": True} for label, about in rows.items()}
     if metrics:
         columns = {name: {**about, "ranks": True} for name, about in columns.items()}
     scores = Scores(rows, results.scenes, columns)
@@ -118,6 +121,8 @@ def _require_comparable(first: Results, second: Results) -> None:
     for scene in _common(first.scenes, second.scenes):
         if _hashes(first.scenes[scene]) != _hashes(second.scenes[scene]):
             refuse(f"their images of the scene {scene} differ")
+        if first.scenes[scene].get("area") != second.scenes[scene].get("area"):
+            refuse(f"they score different areas of the scene {scene}")
     for metric in _common(first.metrics, second.metrics):
         ours, theirs = first.metrics[metric], second.metrics[metric]
         if any(ours[rule] != theirs[rule] for rule in ("better", "color")):

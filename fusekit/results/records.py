@@ -28,6 +28,13 @@ class FusionRecord(NamedTuple):
     origin: str = ""
 
 
+class Cost(NamedTuple):
+    """The size of a method's network and its work on a standard input. None is unknown."""
+
+    parameters: int | None
+    multiply_adds: int | None
+
+
 class Outcome(NamedTuple):
     """What a job brings back.
 
@@ -37,11 +44,14 @@ class Outcome(NamedTuple):
         None if the job only scored a saved image.
     offline
         Whether the method failed for want of a download.
+    cost
+        Of the method, if the job was to measure it.
     """
 
     fusion: FusionRecord | None
     scores: dict[str, Score]
     offline: bool = False
+    cost: Cost | None = None
 
     def with_errors(self, edit: Callable[[str], str]) -> "Outcome":
         """Return this with each error message edited."""

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from fusekit.errors import InputError
 from fusekit.files import natural_order
 from fusekit.results import layout
+from fusekit.results.info import Info, MethodInfo, dataset_info, method_infos, metric_info
 from fusekit.results.merge import merge
 from fusekit.results.records import STATUSES, FusionRecord, Score, Status, abridged
 from fusekit.results.scores import Scores
@@ -116,6 +117,48 @@ class Results:
             raise ImportError("A DataFrame needs pandas: pip install pandas") from error
         return pandas.DataFrame(self.rows(), columns=list(SCORE_COLUMNS))
 
+    def to_latex(self, *beside: "Results", **style: Any) -> str:
+        r"""Return the table of means as LaTeX, with runs on other data sets `beside` it.
+
+        The keywords are ``caption``, ``label``, ``decimals``, ``columns``, ``wide`` and ``cite``,
+        as in ``fusekit report``. `to_bibtex` has the works that it cites.
+
+        Examples
+        --------
+        >>> r"\toprule" in fusekit.run("mean", metrics=["sd"], limit=1).to_latex()
+        True
+        """
+        from fusekit.report.display import as_latex
+
+        return as_latex(self, *beside, **style)
+
+    def to_bibtex(self, *beside: "Results") -> str:
+        """Return the BibTeX entries of the data sets, suites, methods and metrics."""
+        from fusekit.report.display import as_bibtex
+
+        return as_bibtex(self, *beside)
+
+    @cached_property
+    def dataset_info(self) -> Info:
+        """The data set's printed name and citation keys."""
+        return dataset_info(self.facts)
+
+    @cached_property
+    def method_info(self) -> dict[str, MethodInfo]:
+        """Each method's printed name, citation keys, training and cost."""
+        return method_infos(self.methods, self.facts["dataset"])
+
+    @cached_property
+    def metric_info(self) -> dict[str, Info]:
+        """Each metric's printed name and citation keys."""
+        return {name: metric_info(name, about) for name, about in self.metrics.items()}
+
+    @property
+    def order(self) -> list[str]:
+        """The methods in the order in which they were named, or best first after ``all``."""
+        is_chosen = all(about.get("named") for about in self.methods.values())
+        return list(self.methods if is_chosen else self.mean_ranks)
+
     def picture(self, method: str, scene: str) -> Path | None:
         """Return the file that shows a fused image, if one was saved."""
         fusion = self.fusions.get((method, scene))
@@ -206,8 +249,26 @@ class Results:
         ]
 
     @cached_property
+    def caveats(self) -> list[str]:
+        """What was left out so that all methods could be scored alike."""
+        caveats = []
+        if shares := [each["area"]["share"] for each in self.scenes.values() if "area" in each]:
+            caveats.append(
+                "Every method is scored on the area that all results cover: "
+                f"at least {math.floor(100 * min(shares))}% of each scene."
+            )
+        lacking = self.facts.get("left_out", {})
+        if absent := [scene for scene in lacking if scene not in self.scenes]:
+            whose = dict.fromkeys(label for scene in absent for label in lacking[scene])
+            caveats.append(
+                f"Left out for lack of a result of {' or '.join(whose)}: {abridged(absent)} "
+                f"({len(absent)} of {len(absent) + len(self.scenes)} scenes)."
+            )
+        return caveats
+
+    @cached_property
     def notes(self) -> list[str]:
-        """Why means are absent, and which means cover only some of the scenes."""
+        """The `caveats`, why means are absent, and which means cover only some of the scenes."""
         total, struck = len(self.scenes), defaultdict[str, dict[str, list[str]]](dict)
         tallies = {status: self.scores.having(status).sum(axis=1) for status in STATUSES}
         for row, method in enumerate(self.methods):
@@ -222,7 +283,7 @@ class Results:
                 else:
                     continue
                 struck[remark].setdefault(method, []).append(metric)
-        notes = []
+        notes = list(self.caveats)
         for remark, by_method in struck.items():
             for metrics in dict.fromkeys(map(tuple, by_method.values())):
                 methods = [method for method, own in by_method.items() if tuple(own) == metrics]

@@ -90,7 +90,9 @@ class Store:
                 )
 
     def rename_method(self, old: str, new: str) -> None:
+        """Move a method's results to another label, in place of any that it had."""
         with self._db:
+            self._db.execute("DELETE FROM methods WHERE name = ?", (new,))
             self._db.execute("UPDATE methods SET name = ? WHERE name = ?", (new, old))
 
     def drop_fusion(self, scene: str, method: str) -> None:
@@ -117,6 +119,9 @@ class Store:
             if outcome.fusion:
                 row = (scene, method, *outcome.fusion)
                 self._db.execute("INSERT INTO fusions VALUES (?, ?, ?, ?, ?, ?)", row)
+            if outcome.cost:
+                about = json.dumps(self.entries("methods")[method].about | outcome.cost._asdict())
+                self._db.execute("UPDATE methods SET about = ? WHERE name = ?", (about, method))
             self._db.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?)", scores)
 
     def count_images(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fusekit
-from fusekit.harness.references import references
+from fusekit.plugin_host.references import references
 from fusekit.plugin_host.registry import Plugin, Registry, installed
 from fusekit.report.figure import Box, draw_figure
 from fusekit.report.markup import to_latex, to_markdown
