@@ -1,5 +1,6 @@
 """``report.html``, which opens offline from the run folder, and the table for notebooks."""
 
+import json
 import math
 import os
 from functools import cache
@@ -72,23 +73,30 @@ def _data(results: Results, folder: Path) -> dict[str, Any]:
     margins, metrics = statistics.margins(results), []
     for column, (name, about) in enumerate(results.metrics.items()):
         p_values, wins = statistics.compare(results, name)
+        ranks = results.ranks[name]
         metrics.append(
             {
                 "name": name,
                 "better": about["better"],
-                "scores": _short(results.scores.numbers[..., column].tolist()),
-                "means": _short([means[name] for means in results.summary.values()]),
-                "margins": _short(margins[:, column].tolist()),
-                "ranks": [results.ranks[name].get(method) for method in results.methods],
-                "pValues": _short(p_values.tolist()),
+                "scores": [_scores(results, method, name) for method in results.methods],
+                "means": _portable([means[name] for means in results.summary.values()]),
+                "margins": _portable(margins[:, column].tolist()),
+                "ranks": _portable([ranks.get(method, math.nan) for method in results.methods]),
+                "pValues": _portable(p_values.tolist()),
                 "wins": wins.tolist(),
             }
         )
     methods = [
         {
             "name": method,
-            "rank": _short(results.mean_ranks[method]),
-            "seconds": _short(results.seconds(method)),
+            "marks": "",
+            "errors": {
+                index: fusion.error
+                for index, scene in enumerate(results.scenes)
+                if (fusion := results.fusions.get((method, scene))) and fusion.error
+            },
+            "rank": _portable(results.mean_ranks[method]),
+            "seconds": _portable(results.seconds(method)),
             "pictures": [url(results.picture(method, scene)) for scene in results.scenes],
         }
         for method in results.methods
@@ -106,11 +114,20 @@ def _data(results: Results, folder: Path) -> dict[str, Any]:
     }
 
 
-def _short(numbers: Any) -> Any:
-    """Round a number or nested lists to the digits that the page can use. JSON has no NaN."""
+def _scores(results: Results, method: str, metric: str) -> list[float | str]:
+    """Return a method's score on each scene, or the words for why it has none."""
+    scores = (results.scores[method, scene, metric] for scene in results.scenes)
+    return [
+        _portable(score.value) if score.status == "ok" else score.status.replace("_", " ")
+        for score in scores
+    ]
+
+
+def _portable(numbers: Any) -> Any:
+    """Spell NaN and infinity, which JSON lacks, as the text that JavaScript reads as them."""
     if isinstance(numbers, list):
-        return list(map(_short, numbers))
-    return float(f"{numbers:.7g}") if math.isfinite(numbers) else None
+        return list(map(_portable, numbers))
+    return numbers if math.isfinite(numbers) else json.dumps(numbers)
 
 
 def _undefined_scores(results: Results) -> list[str]:

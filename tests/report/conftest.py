@@ -43,15 +43,16 @@ def results_of():
 
     def make(better="higher", **rows):
         scenes = {f"s{index}": {} for index in range(len(next(iter(rows.values()))))}
-        methods = {name: {"method": name, "options": {}} for name in rows}
-        metrics = {"q": {"better": better, "summary": ""}}
+        methods = {name: {"method": name, "options": {}, "references": {}} for name in rows}
+        metrics = {"q": {"better": better, "summary": "", "color": "channels", "references": {}}}
         scores, fusions = Scores(methods, scenes, metrics), {}
         for method, values in rows.items():
             for scene, value in zip(scenes, values, strict=True):
                 status = "undefined" if np.isnan(value) else "ok"
                 scores[method, scene, "q"] = Score(status, value)
                 fusions[method, scene] = FusionRecord(1.0)
-        facts = {"dataset": "made", "suite": "up", "published": []}
+        facts = {"dataset": "made", "task": "focus", "suite": "up"}
+        facts |= {"published": [], "commands": [], "references": {}}
         return fusekit.Results(None, facts, scenes, methods, metrics, fusions, scores)
 
     return make

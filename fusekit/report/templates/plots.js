@@ -11,24 +11,37 @@ const COLORS = [
   "#1d9fb5",
 ];
 const LETTER_WIDTH = 7;
+const LINE_HEIGHT = 11;
 
-const known = (values) => values.filter((value) => value !== null);
-const scoresOn = (scene) => known(state.metric.scores.map((row) => row[scene]));
-const average = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+const scoresOn = (scene) =>
+  state.metric.scores.map((row) => row[scene]).filter((score) => !isNaN(score));
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const tip = (text) => svg("title", {}, text);
-const line = (points) => points.map(([x, y], index) => `${index ? "L" : "M"}${x},${y}`).join("");
+const longest = (texts) => Math.max(...texts.map((text) => text.length));
+const sceneButton = (text, scene, ...chosen) => ({
+  ...telling(text),
+  role: "button",
+  onclick: () => showScene(scene, ...chosen),
+});
 
-/** Map the range of some values onto pixels, with round ticks. */
+/** Join points by a line that breaks wherever one has no height. */
+const line = (points) =>
+  points
+    .map(([x, y], index) =>
+      isNaN(y) ? "" : `${isNaN(points[index - 1]?.[1]) ? "M" : "L"}${x},${y}`,
+    )
+    .join("");
+
+/** Map the range of some values onto pixels, with round ticks. Infinity lies at its end. */
 function axis(values, start, stop) {
-  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const finite = values.some(isFinite) ? values.filter(isFinite) : [0];
+  const [least, most] = [Math.min(...finite), Math.max(...finite)];
   const pad = (most - least) * 0.06 || Math.abs(most) * 0.05 || 1;
   const [low, high] = [least - pad, most + pad];
   const rough = (high - low) / Math.max(2, Math.abs(stop - start) / (stop < start ? 40 : 65));
   const gap = [1, 2, 5, 10]
     .map((n) => n * 10 ** Math.floor(Math.log10(rough)))
     .find((n) => n >= rough);
-  const place = (value) => start + ((value - low) / (high - low)) * (stop - start);
+  const place = (value) => start + between(0, (value - low) / (high - low), 1) * (stop - start);
   const first = Math.ceil(low / gap);
   const ticks = Array.from(
     { length: Math.floor(high / gap) - first + 1 },
@@ -55,10 +68,9 @@ const axisName = (left, right, y, text) =>
 
 /** Return the scored scenes in the order of their mean score: all, or an even sample of many. */
 function plottedScenes() {
-  const means = scenes.map((_, scene) => average(scoresOn(scene)));
-  const order = [...means.keys()]
-    .filter((scene) => !isNaN(means[scene]))
-    .sort((a, b) => means[a] - means[b]);
+  const means = scenes.map((_, scene) => average(scoresOn(scene).filter(isFinite)));
+  const scored = [...scenes.keys()].filter((scene) => scoresOn(scene).length);
+  const order = sortedBy(scored, (scene) => means[scene]);
   const stride = Math.ceil(order.length / MOST_SCENES_PLOTTED);
   return order.filter((_, index) => index % stride === 0);
 }
@@ -67,70 +79,40 @@ const sampleNote = (plotted) =>
 
 function plotByMethod(width) {
   const { scores, means, margins, ranks } = state.metric;
-  const [order, plotted, pitch] = [
-    methodsBy(ranks),
-    plottedScenes(),
-    Math.max(22, Math.min(56, 300 / methods.length)),
-  ];
+  const plotted = plottedScenes();
   if (!plotted.length) return "No scene has this score.";
-  const letters = Math.min(
-    Math.floor(width / 3 / LETTER_WIDTH),
-    Math.max(...methods.map(({ name }) => name.length)),
-  );
-  const [left, bottom] = [letters * LETTER_WIDTH + 16, order.length * pitch];
-  const ends = means.flatMap((mean, row) =>
-    mean === null ? [] : [mean - margins[row], mean + margins[row]],
-  );
-  const x = axis([...plotted.flatMap(scoresOn), ...ends], left, width - 8);
-  const rows = order.map((method, row) => {
-    const [y, name, mean, margin] = [
-      (row + 0.5) * pitch,
-      nameOf(method),
-      means[method],
-      margins[method],
-    ];
-    const dots = plotted
-      .filter((scene) => scores[method][scene] !== null)
-      .map((scene) => {
-        const [score, jitter] = [
-          scores[method][scene],
-          (((scene * 0.618) % 1) - 0.5) * pitch * 0.5,
-        ];
-        const look = {
-          class: "dot scene",
-          cx: x(score),
-          cy: y + jitter,
-          r: plotted.length > 40 ? 2.5 : 4,
-        };
-        return svg(
-          "circle",
-          { ...look, onclick: () => showScene(scene, method) },
-          tip(`${scenes[scene]}: ${number(score)}`),
-        );
-      });
+  const pitch = between(22, 300 / methods.length, 56);
+  const letters = Math.min(Math.floor(width / 3 / LETTER_WIDTH), longest(ranking.map(nameOf)));
+  const [left, bottom] = [letters * LETTER_WIDTH + 16, methods.length * pitch];
+  const ends = means.map((mean, row) => [mean - (margins[row] || 0), mean + (margins[row] || 0)]);
+  const x = axis([...plotted.flatMap(scoresOn), ...ends.flat()], left, width - 8);
+  const rows = methodsBy(ranks).map((method, row) => {
+    const [y, name, own] = [(row + 0.5) * pitch, nameOf(method), scores[method]];
+    const scored = plotted.filter((scene) => !isNaN(own[scene]));
+    const dots = sortedBy(scored, (scene) => own[scene]).map((scene) =>
+      svg("circle", {
+        class: "dot scene",
+        cx: x(own[scene]),
+        cy: y + (((scene * 0.618) % 1) - 0.5) * pitch * 0.5,
+        r: plotted.length > 40 ? 2.5 : 4,
+        ...sceneButton(`${scenes[scene]}\n${name} ${number(own[scene])}`, scene, method),
+      }),
+    );
+    const [low, high] = ends[method].map(x);
+    const interval = `M${low},${y}H${high}M${x(means[method])},${y - 7}v14`;
+    const label = { class: "label", x: left - 8, y, "text-anchor": "end" };
     return [
-      svg(
-        "text",
-        { class: "label", x: left - 8, y, "text-anchor": "end" },
-        shortened(name, letters),
-        tip(name),
-      ),
-      dots,
-      mean === null
-        ? []
-        : svg("path", {
-            class: "interval",
-            d: `M${x(mean - margin)},${y}H${x(mean + margin)}M${x(mean)},${y - 7}v14`,
-          }),
+      svg("text", label, shortened(name, letters), svg("title", {}, name)),
+      walkable(dots),
+      isNaN(means[method]) ? [] : svg("path", { class: "interval", d: interval }),
     ];
   });
-  const name = axisName(left, width, bottom + 32, heading(state.metric) + sampleNote(plotted));
   return svg(
     "svg",
     { width, height: bottom + 42 },
     x.ticks.map((tick) => verticalRule(x(tick), bottom, tick)),
     rows,
-    name,
+    axisName(left, width, bottom + 32, heading(state.metric) + sampleNote(plotted)),
   );
 }
 
@@ -152,12 +134,12 @@ function placedLabel(text, x, y, taken, width) {
 
 function plotByTime(width) {
   const { means } = state.metric;
-  const timed = methodsBy(methods.map(({ seconds }) => seconds)).filter(
-    (each) => methods[each].seconds && means[each] !== null,
-  );
+  const seconds = methods.map((method) => Number(method.seconds));
+  const price = (method) => cost(state.metric, means[method]);
+  const timed = methodsBy(seconds).filter((method) => seconds[method] && !isNaN(means[method]));
   if (!timed.length) return "No method has both a time and a mean.";
-  const [left, bottom] = [56, Math.max(300, Math.min(560, methods.length * 22))];
-  const powers = timed.map((method) => Math.log10(methods[method].seconds));
+  const [left, bottom] = [56, between(300, methods.length * 22, 560)];
+  const powers = timed.map((method) => Math.log10(seconds[method]));
   const x = axis([Math.min(...powers) - 0.2, Math.max(...powers) + 0.2], left, width);
   const y = axis(
     timed.map((method) => means[method]),
@@ -166,7 +148,7 @@ function plotByTime(width) {
   );
   const points = timed.map((method, index) => [x(powers[index]), y(means[method])]);
   const front = points.filter((_, index) =>
-    timed.slice(0, index).every((faster) => cost(means[timed[index]]) < cost(means[faster])),
+    timed.slice(0, index).every((faster) => price(timed[index]) < price(faster)),
   );
   const multiples = x.high - x.low > width / 220 ? [1] : [1, 2, 5];
   const ticks = [-5, -4, -3, -2, -1, 0, 1, 2, 3].flatMap((power) =>
@@ -174,124 +156,92 @@ function plotByTime(width) {
   );
   const rules = ticks.filter((tick) => x.low < Math.log10(tick) && Math.log10(tick) < x.high);
   const taken = points.map(([cx, cy]) => [cx - 4, cx + 4, cy]);
-  const marks = timed.map((method, index) => {
-    const [[cx, cy], { name, seconds }] = [points[index], methods[method]];
-    const words = `${name}: ${number(means[method])} in ${seconds.toPrecision(3)} s`;
-    return [
-      svg("circle", { class: "dot", cx, cy, r: 4.5 }, tip(words)),
-      placedLabel(shortened(name, 20), cx, cy, taken, width),
-    ];
+  const dots = timed.map((method, index) => {
+    const [cx, cy] = points[index];
+    const words = `${nameOf(method)}\n${number(means[method])} in ${seconds[method].toPrecision(3)} s`;
+    return svg("circle", { class: "dot", cx, cy, r: 4.5, role: "img", ...telling(words) });
   });
+  const labels = timed.map((method, index) =>
+    placedLabel(shortened(nameOf(method), 20), ...points[index], taken, width),
+  );
   return svg(
     "svg",
     { width, height: bottom + 42 },
     horizontalRules(y, left, width),
     rules.map((tick) => verticalRule(x(Math.log10(tick)), bottom, tick)),
     svg("path", { class: "front", d: line(front) }),
-    marks,
+    walkable(dots),
+    labels,
     axisName(left, width, bottom + 32, `${heading(state.metric)} against seconds per image`),
   );
 }
 
+const color = (method) => COLORS[state.shown.indexOf(method) % COLORS.length];
+
+/** Draw a method's line. Where it has no score, the line breaks and a cross lies below. */
+function trace(method, points, pitch, bottom) {
+  const stroke = color(method);
+  if (!stroke) return svg("path", { class: "trace", d: line(points), stroke: "#8884" });
+  const marks = points.map(([cx, cy]) =>
+    isNaN(cy)
+      ? svg("path", { class: "gap", d: `M${cx - 4},${bottom - 8}l8,8m0,-8l-8,8`, stroke })
+      : svg("circle", { cx, cy, r: pitch > 12 ? 3 : 1.5, fill: stroke }),
+  );
+  return [svg("path", { class: "trace chosen", d: line(points), stroke }), marks];
+}
+
+/** Name the scenes below a plot: upright if there is room, else turned, and thinned if need be. */
+function sceneLabels(names, x, pitch, top) {
+  const letters = Math.min(longest(names), 16);
+  const upright = letters * LETTER_WIDTH < pitch;
+  const stride = Math.ceil(LINE_HEIGHT / pitch);
+  const labels = names.map((name, index) => {
+    if (index % stride) return [];
+    const transform = `translate(${x(index)},${top}) rotate(${upright ? 0 : -90})`;
+    const look = { class: "scene-name", transform, "text-anchor": upright ? "middle" : "end" };
+    return svg("text", look, shortened(name, letters));
+  });
+  return [labels, top + (upright ? 0 : letters * (LETTER_WIDTH - 1))];
+}
+
 function plotByScene(width) {
+  const { metric, shown } = state;
   const [plotted, left, bottom] = [plottedScenes(), 56, 280];
   if (!plotted.length) return "No scene has this score.";
   const pitch = (width - left) / plotted.length;
-  const [x, y] = [
-    (index) => left + (index + 0.5) * pitch,
-    axis(plotted.flatMap(scoresOn), bottom, 0),
-  ];
-  const color = (method) => COLORS[state.shown.indexOf(method) % COLORS.length];
-  const traces = [...new Set([...state.shown, ...ranking])].reverse().map((method) => {
-    const scores = plotted.map((scene) => state.metric.scores[method][scene]);
-    const points = scores.flatMap((score, index) => (score === null ? [] : [[x(index), y(score)]]));
-    const stroke = color(method) ?? "#8884";
-    const dots =
-      color(method) && pitch > 12
-        ? points.map(([cx, cy]) => svg("circle", { cx, cy, r: 3, fill: stroke }))
-        : [];
-    return [
-      svg("path", {
-        class: "trace",
-        d: line(points),
-        stroke,
-        "stroke-width": color(method) ? 1.8 : 1,
-      }),
-      dots,
-    ];
+  const x = (index) => left + (index + 0.5) * pitch;
+  const y = axis(plotted.flatMap(scoresOn), bottom - 8, 4);
+  const traces = [...new Set([...shown, ...ranking])].reverse().map((method) => {
+    const points = plotted.map((scene, index) => [x(index), y(metric.scores[method][scene])]);
+    return trace(method, points, pitch, bottom);
   });
-  const letters = Math.floor(pitch / LETTER_WIDTH);
-  const columns = plotted.map((scene, index) => [
-    svg(
-      "rect",
-      {
-        class: "column",
-        x: x(index - 0.5),
-        width: pitch,
-        height: bottom,
-        onclick: () => showScene(scene),
-      },
-      tip(scenes[scene]),
-    ),
-    letters < 4
-      ? []
-      : svg(
-          "text",
-          { x: x(index), y: bottom + 12, "text-anchor": "middle" },
-          shortened(scenes[scene], letters),
-        ),
-  ]);
-  const name = axisName(
-    left,
-    width,
-    bottom + 32,
-    `${heading(state.metric)} by scene${sampleNote(plotted)}`,
-  );
-  const legend = state.shown.map((method) =>
+  const columns = plotted.map((scene, index) => {
+    const lines = shown.map((method) => `${nameOf(method)} ${scoreText(metric, method, scene)}`);
+    const button = sceneButton([scenes[scene], ...lines].join("\n"), scene);
+    return svg("rect", {
+      class: "column",
+      x: x(index - 0.5),
+      width: pitch,
+      height: bottom,
+      ...button,
+    });
+  });
+  const names = plotted.map((scene) => scenes[scene]);
+  const [labels, below] = sceneLabels(names, x, pitch, bottom + 10);
+  const legend = shown.map((method) =>
     html("span", {}, html("b", { style: `color: ${color(method)}` }, "● "), nameOf(method)),
   );
-  return html(
-    "div",
-    {},
-    html("p", { class: "legend" }, legend),
-    svg(
-      "svg",
-      { width, height: bottom + 42 },
-      horizontalRules(y, left, width),
-      traces,
-      columns,
-      name,
-    ),
+  const plot = svg(
+    "svg",
+    { width, height: below + 32 },
+    horizontalRules(y, left, width),
+    traces,
+    walkable(columns),
+    labels,
+    axisName(left, width, below + 22, `${heading(metric)} by scene${sampleNote(plotted)}`),
   );
+  return html("div", {}, html("p", { class: "legend" }, legend), plot);
 }
-
-function disputeOver(scene) {
-  const score = (method) => state.metric.scores[method][scene];
-  const order = ranking
-    .filter((method) => score(method) !== null)
-    .sort((a, b) => cost(score(a)) - cost(score(b)));
-  const [best, worst] = [order[0], order.at(-1)];
-  const words = (method) => `${nameOf(method)} ${number(score(method))}`;
-  const card = () =>
-    html(
-      "button",
-      { onclick: () => showScene(scene, best, worst) },
-      html("img", { src: methods[best].pictures[scene] ?? "data:,", alt: "", loading: "lazy" }),
-      html("b", {}, scenes[scene]),
-      html("small", {}, `▲ ${words(best)}`),
-      html("small", {}, `▼ ${words(worst)}`),
-    );
-  return { gap: order.length > 1 ? cost(score(worst)) - cost(score(best)) : 0, card };
-}
-
-watch(["metric"], () => {
-  const disputes = [...scenes.keys()].map(disputeOver).filter(({ gap }) => gap > 0);
-  const cards = disputes
-    .sort((a, b) => b.gap - a.gap)
-    .slice(0, 6)
-    .map(({ card }) => card());
-  $("#disputed").replaceChildren(...(cards.length ? cards : ["Nowhere."]));
-});
 
 for (const [holder, plot, keys] of [
   [$("#by-method"), plotByMethod, []],
