@@ -14,6 +14,7 @@ from fusekit.fuser import FocusMapFuser, Stack
 from fusekit.image.arrays import Image
 from fusekit.nn.fuser import TorchFuser
 from fusekit.typing import Floats, FocusMap
+from fusekit_learned.focus_steps import SMALL_REGION
 from fusekit_learned.weights import OUR_LICENCE, shipped
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from fusekit_learned.networks.cnn import Network
 
 PATCH, STRIDE = 16, 2
-_SMALL_REGION = 0.01  # A smaller share of the image goes to the source that surrounds it.
 _FEATHER_RADIUS, _FEATHER_EPSILON = 8, 0.1
 
 
@@ -60,7 +60,7 @@ class CNN(FocusMapFuser, TorchFuser):
 
     def fuse_and_map(self, stack: Stack) -> tuple[Image, FocusMap]:
         first_wins = self.focus_scores(stack) > 0.5
-        first_wins = clean_regions(first_wins, math.ceil(_SMALL_REGION * first_wins.size))
+        first_wins = clean_regions(first_wins, math.ceil(SMALL_REGION * first_wins.size))
         fused = feathered_blend(stack, first_wins, _feather, 2 * _FEATHER_RADIUS)
         return fused, (~first_wins).view(np.uint8)
 

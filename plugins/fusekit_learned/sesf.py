@@ -24,6 +24,7 @@ from fusekit.fuser import FocusMapFuser, Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.nn.fuser import TorchFuser
 from fusekit.typing import Floats, FocusMap
+from fusekit_learned.focus_steps import SCIKIT_IMAGE_GRAY, SMALL_REGION
 from fusekit_learned.weights import Release
 
 if TYPE_CHECKING:
@@ -45,11 +46,9 @@ RELEASES = {
         "8591be09a73ff783439398df9325e844f88eb1b8bdda5c4de72f8eb99dcc68bf",
     ),
 }
-_GRAY_WEIGHTS = (0.2125, 0.7154, 0.0721)
 _GRAY_MEAN, _GRAY_DEVIATION = 0.4500517361627943, 0.26465333914691797
 _WINDOW = np.ones(11)
 _DISC = Octagon(4, 7), Octagon(5, 5)  # Their union is x² + y² ≤ 25.
-_SMALL_REGION = 0.01  # A smaller share of the image goes to the source that surrounds it.
 _FEATHER_RADIUS, _FEATHER_EPSILON = 4, 0.1
 
 
@@ -94,7 +93,7 @@ class SESF(FocusMapFuser, TorchFuser):
         return fused, (~first_wins).view(np.uint8)
 
     def _activity(self, source: Image) -> Floats:
-        weights = np.array(_GRAY_WEIGHTS if source.shape[2] == 3 else [1])
+        weights = np.array(SCIKIT_IMAGE_GRAY if source.shape[2] == 3 else [1])
         weights = weights / (white_level(source.dtype) * _GRAY_DEVIATION)
         gray = np.einsum("yxc,c->yx", source, weights) - _GRAY_MEAN / _GRAY_DEVIATION
         frequency = self.run_network(gray.astype(np.float32)[None, ..., None])[..., 0]
@@ -103,7 +102,7 @@ class SESF(FocusMapFuser, TorchFuser):
 
 
 def _clean(mask: Mask) -> Mask:
-    min_size = _SMALL_REGION * mask.size
+    min_size = SMALL_REGION * mask.size
     mask = remove_small_regions(_grow(_shrink(mask)), min_size, connectivity=4)
     return fill_small_holes(_shrink(_grow(mask)), min_size, connectivity=4)
 

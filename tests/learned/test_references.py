@@ -43,7 +43,7 @@ def assert_agrees(name, result, reference):
 @pytest.mark.usefixtures("mirror")
 @pytest.mark.parametrize(("method", "path"), REFERENCES)
 def test_the_authors_outputs_are_reproduced(method, path):
-    sources, _ = cases.CASES[path.stem]()
+    sources = cases.focus_triple() if path.stem == "focus_triple" else cases.CASES[path.stem]()[0]
 
     result = fusekit.fuse(sources, method, path.stem.split("_")[0], device="cpu")
 
@@ -107,7 +107,7 @@ def test_a_network_makes_no_tensor_on_another_device(name):
     shape = (1, 1) if name in ("sesf", "mefnet") else (2, 1)
 
     with torch.inference_mode():
-        assert fuser.infer(network, torch.empty(*shape, 1700, 40, device="meta")).is_meta
+        assert fuser.infer(network, torch.empty(*shape, 1700, 100, device="meta")).is_meta
 
 
 def _task(name):
