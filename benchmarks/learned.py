@@ -23,6 +23,7 @@ import cases
 import fusekit
 from bench import least_times, report
 from fusekit.image.arrays import Image
+from fusekit.plugin_host.methods import in_setting, make_fuser
 from fusekit_learned.plugin import register_methods
 from plain_forms import plain_form
 
@@ -37,9 +38,10 @@ def measure(name: str, scene: Image, turns: int) -> tuple[float, float, Image]:
     task = METHODS[name].tasks[0]
     sources, _ = PAIRS[task](scene)
     results: dict[str, Image] = {}
+    fuser = in_setting(make_fuser(name), task=task, device="cpu")
     forms = [
         lambda: results.update(plain=plain_form(name, task)(np.stack(sources))),
-        lambda: results.update(ours=fusekit.fuse(sources, name, task, device="cpu")),
+        lambda: results.update(ours=fusekit.fuse(sources, fuser, task)),
     ]
     times = least_times(forms, turns, time.process_time)
     return *times, cv2.absdiff(results["plain"], results["ours"])

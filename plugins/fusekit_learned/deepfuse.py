@@ -11,12 +11,11 @@ from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.typing import Floats
 from fusekit_learned.levels import round_half_up, studio_chroma, studio_luma, to_rgb
-from fusekit_learned.stretching import StretchingFuser, min_max
+from fusekit_learned.luma_fuser import LumaFuser
+from fusekit_learned.stretching import min_max
 from fusekit_learned.weights import Release
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from fusekit_learned.networks.deepfuse import Network
 
 RELEASE = Release(
@@ -32,7 +31,7 @@ _TO_RGB = [[1, 0, 1.596027], [1, -0.391762, -0.812968], [1, 2.017232, 0]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeepFuse(StretchingFuser):
+class DeepFuse(LumaFuser):
     """Add the features of two exposures' luma, and decode the sum.
 
     As in the release, the darkest and the brightest 1% of the result are clipped, and the zero
@@ -55,13 +54,10 @@ class DeepFuse(StretchingFuser):
 
         return Network(RELEASE.fetch())
 
-    def luma(self, pair: Stack) -> Floats:
-        return studio_luma(pair)
+    def luma(self, source: Image) -> Floats:
+        return studio_luma(source)
 
-    def infer(self, network: Network, stack: Tensor) -> Tensor:
-        return network.forward_in_tiles(stack.transpose(0, 1))[0]
-
-    def stretch(self, output: Floats) -> Floats:
+    def levels(self, output: Floats) -> Floats:
         """Clip both tails, and round to the 220 levels of studio range."""
         counts = np.bincount(round_half_up(min_max(output)).astype(np.uint8).ravel())
         shares = counts.cumsum() / output.size
@@ -73,5 +69,5 @@ class DeepFuse(StretchingFuser):
         levels = min_max(output, ramp=_RAMP_PER_LEVEL * np.diff(table).max())
         return np.interp(levels, np.arange(256), table)
 
-    def colorize(self, luma: Floats, pair: Stack) -> Image:
-        return to_rgb(_TO_RGB, luma, round_half_up(studio_chroma(pair)))
+    def colorize(self, luma: Floats, colors: Stack) -> Image:
+        return to_rgb(_TO_RGB, luma, round_half_up(studio_chroma(colors)))

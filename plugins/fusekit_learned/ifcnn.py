@@ -68,7 +68,7 @@ class IFCNNMax(_IFCNN):
 
     name: ClassVar[str] = "ifcnn_max"
     title: ClassVar[str] = "IFCNN-max"
-    tasks: ClassVar[tuple[str, ...]] = ("focus",)
+    tasks: ClassVar[tuple[str, ...]] = ("focus", "infrared")
     samples: ClassVar[None] = None
 
     def load_network(self) -> Network:

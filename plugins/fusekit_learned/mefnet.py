@@ -5,15 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
 from fusekit.errors import InputError
-from fusekit.filters import box_mean
 from fusekit.fuser import Stack
-from fusekit.image.arrays import Image, convert, size_text
-from fusekit.image.color import colorize, luma
+from fusekit.image.arrays import Image, size_text
+from fusekit.image.color import luma
 from fusekit.nn.fuser import TorchFuser
-from fusekit.typing import Floats
+from fusekit_learned.guided_weights import LOW_SIDE, blend_by_lines, fit_lines, resized
 from fusekit_learned.weights import NO_LICENCE, Release
 
 if TYPE_CHECKING:
@@ -27,10 +24,8 @@ RELEASE = Release(
     "checkpoint/MEFNet_release.pt",
     "8d524b43086cff513c36ae34814669ea4d1cbee4014d394b1a921b5114360b1b",
 )
-_LOW_SIDE = 128
 _MOST_ASPECT = 256  # The low-resolution copy then has four megapixels.
 _RADIUS, _EPSILON = 1, 1e-4
-_LEAST_WEIGHT = 1e-8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,47 +56,15 @@ class MEFNet(TorchFuser):
         return network(stack)[0]
 
     def fuse(self, stack: Stack) -> Image:
-        weighted, total = np.zeros((2, *stack.shape[1:3]), np.float32)
+        short, long = sorted(stack.shape[1:3])
+        if long > _MOST_ASPECT * short:  # Smaller images are enlarged.
+            raise InputError(
+                f"mefnet takes images up to {_MOST_ASPECT} times as long as they are wide, "
+                f"but these are {size_text(stack[0])}. Cut them into shorter pieces."
+            )
+        lines = []
         for source in stack:
-            small, full = luma(_shrink(source)), luma(source)
-            small_weight = self.run_network(small[None, ..., None])[..., 0]
-            weight = np.abs(_guided_enlargement(small_weight, small, full)) + _LEAST_WEIGHT
-            total += weight
-            weighted += weight * full
-        fused = np.divide(weighted, total, out=weighted)
-        return fused if stack.shape[3] == 1 else colorize(fused, list(stack), stack.dtype)
-
-
-def _shrink(source: Image) -> Image:
-    """Resize with Pillow, in 8 bits, as the release does. Smaller images are enlarged."""
-    from PIL import Image as Pillow
-
-    short, long = sorted(source.shape[:2])
-    if long > _MOST_ASPECT * short:
-        raise InputError(
-            f"mefnet takes images up to {_MOST_ASPECT} times as long as they are wide, "
-            f"but these are {size_text(source)}. Cut them into shorter pieces."
-        )
-    height, width = (_LOW_SIDE * side // short for side in source.shape[:2])
-    picture = Pillow.fromarray(
-        convert(source if source.shape[2] == 3 else source[..., 0], np.uint8)
-    )
-    return np.asarray(picture.resize((width, height), Pillow.Resampling.BILINEAR))
-
-
-def _guided_enlargement(plane: Floats, guide: Floats, large_guide: Floats) -> Floats:
-    """Fit the plane to the guide by a line around each pixel, and interpolate those lines.
-
-    Unlike the guided filter, this does not average the lines of neighbouring pixels.
-    """
-    import cv2
-
-    plane, guide = plane.astype(np.float64), guide.astype(np.float64)
-    mean, guide_mean = box_mean(plane, _RADIUS), box_mean(guide, _RADIUS)
-    covariance = box_mean(guide * plane, _RADIUS) - guide_mean * mean
-    slope = covariance / (box_mean(guide**2, _RADIUS) - guide_mean**2 + _EPSILON)
-    large_slope, large_offset = (
-        cv2.resize(term.astype(np.float32), large_guide.shape[::-1], interpolation=cv2.INTER_LINEAR)
-        for term in (slope, mean - slope * guide_mean)
-    )
-    return large_slope * large_guide + large_offset
+            small = luma(resized(source, LOW_SIDE))
+            weight = self.run_network(small[None, ..., None])[..., 0]
+            lines.append(fit_lines(weight, small, _RADIUS, _EPSILON))
+        return blend_by_lines(stack, lines)

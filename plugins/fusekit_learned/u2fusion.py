@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image
 from fusekit.typing import Floats
-from fusekit_learned.levels import studio_chroma, studio_to_rgb, weigh_channels
-from fusekit_learned.stretching import StretchingFuser, min_max, to_levels
+from fusekit_learned.levels import studio_chroma, studio_to_rgb
+from fusekit_learned.luma_fuser import GeneralFuser
+from fusekit_learned.stretching import min_max, to_levels
 from fusekit_learned.weights import NO_LICENCE, Release
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from fusekit_learned.networks.u2fusion import Network
 
 RELEASE = Release(
@@ -26,7 +25,7 @@ RELEASE = Release(
 
 
 @dataclass(frozen=True, kw_only=True)
-class U2Fusion(StretchingFuser):
+class U2Fusion(GeneralFuser):
     """Fuse the luma with one dense network that was trained for several tasks.
 
     The order of the sources matters. As in the release, a colour result reads the full-range luma
@@ -34,6 +33,8 @@ class U2Fusion(StretchingFuser):
 
     Parameters
     ----------
+    task
+        Picks the order of the sources and the colour rule. One file of weights serves all tasks.
     scaling
         The release divides the output by its maximum. Until November 2023 it stretched it from
         minimum to maximum, so older published scores probably rest on ``min_max``.
@@ -49,6 +50,7 @@ class U2Fusion(StretchingFuser):
     min_side: ClassVar[int] = 2
     licence: ClassVar[str] = NO_LICENCE
     working_bytes: ClassVar[int] = 15
+    sorts_exposures: ClassVar[bool] = False
     scaling: Literal["max", "min_max"] = "max"
 
     def load_network(self) -> Network:
@@ -56,17 +58,14 @@ class U2Fusion(StretchingFuser):
 
         return Network(RELEASE.fetch())
 
-    def luma(self, pair: Stack) -> Floats:
-        is_gray = pair.shape[3] == 1
-        return weigh_channels(pair, [1] if is_gray else [0.299, 0.587, 0.114]) / 255
+    def inputs(self, pair: Stack) -> list[Image]:
+        """The authors' script feeds the visible first."""
+        return super().inputs(pair)[:: -1 if self.task == "infrared" else 1]
 
-    def infer(self, network: Network, stack: Tensor) -> Tensor:
-        return network.forward_in_tiles(stack.transpose(0, 1))[0]
-
-    def stretch(self, output: Floats) -> Floats:
+    def levels(self, output: Floats) -> Floats:
         if self.scaling == "min_max":
             return min_max(output)
         return to_levels(output, 0, output.max())
 
-    def colorize(self, luma: Floats, pair: Stack) -> Image:
-        return studio_to_rgb(luma, studio_chroma(pair))
+    def colorize(self, luma: Floats, colors: Stack) -> Image:
+        return studio_to_rgb(luma, studio_chroma(colors))

@@ -11,19 +11,22 @@ from skimage import data
 import cases
 import fusekit
 from fusekit.nn import tiling
-from fusekit.plugin_host.methods import make_fuser
+from fusekit.nn.fuser import TorchFuser
+from fusekit.plugin_host.methods import in_setting, make_fuser
 from fusekit_learned.plugin import register_methods
 from plain_forms import plain_form
 
 METHODS = {method.name: method for method in register_methods()}
+NETWORKS = [name for name, method in METHODS.items() if issubclass(method, TorchFuser)]
 FETCHED = [name for name, method in METHODS.items() if method.downloads]
 REFERENCES = [
     pytest.param(name, path, id=f"{name}-{path.stem}")
     for name in FETCHED
     for path in sorted((Path(__file__).parents[1] / "golden" / "methods" / name).iterdir())
+    if not path.stem.startswith("infrared")  # See test_infrared_networks.py.
 ]
 # These enlarge the steps of an 8-bit intermediate, which now and then rounds the other way.
-AMPLIFYING = {"ifcnn_mean", "pmgi", "deepfuse"}
+AMPLIFYING = {"ifcnn_mean", "pmgi", "deepfuse", "sdnet"}
 PAIRS = {"exposure": cases.exposure_pair, "focus": cases.focus_pair}
 
 
@@ -32,6 +35,14 @@ def name(request):
     if request.param in FETCHED:
         request.getfixturevalue("mirror")
     return request.param
+
+
+def pair_task(name):
+    return [task for task in METHODS[name].tasks if task in PAIRS][-1]
+
+
+def on_the_cpu(name, **options):
+    return in_setting(make_fuser(name, **options), task=None, device="cpu")
 
 
 def assert_agrees(name, result, reference):
@@ -45,7 +56,7 @@ def assert_agrees(name, result, reference):
 def test_the_authors_outputs_are_reproduced(method, path):
     sources = cases.focus_triple() if path.stem == "focus_triple" else cases.CASES[path.stem]()[0]
 
-    result = fusekit.fuse(sources, method, path.stem.split("_")[0], device="cpu")
+    result = fusekit.fuse(sources, on_the_cpu(method), path.stem.split("_")[0])
 
     assert_agrees(method, result, np.asarray(Image.open(path)))
 
@@ -53,19 +64,19 @@ def test_the_authors_outputs_are_reproduced(method, path):
 @pytest.mark.parametrize("color", [False, True], ids=["gray", "color"])
 def test_tiled_and_folded_form_gives_the_plain_forms_image(name, color, monkeypatch):
     monkeypatch.setattr(tiling, "_tiles", _small_tiles(tiling._tiles))
-    task, scene = METHODS[name].tasks[-1], data.coffee()[90:251, 180:357]
+    task, scene = pair_task(name), data.coffee()[90:251, 180:357]
     sources, _ = PAIRS[task](scene if color else scene[..., 1])
     # CLAHE triples a step here, so even a float64 network would be 3 levels from the plain form.
     options = {"enhance": False} if name == "ifcnn_mean" else {}
 
-    result = fusekit.fuse(sources, name, task, device="cpu", **options)
+    result = fusekit.fuse(sources, on_the_cpu(name, **options), task)
 
     stack = np.stack([np.atleast_3d(source) for source in sources])
     assert_agrees(name, result, plain_form(name, task)(stack, **options))
 
 
 @pytest.mark.usefixtures("mirror")
-@pytest.mark.parametrize("method", sorted({*AMPLIFYING, "u2fusion"}))
+@pytest.mark.parametrize("method", ["deepfuse", "ifcnn_mean", "pmgi", "u2fusion"])
 def test_sums_that_round_otherwise_as_on_other_hardware_move_no_value_two_levels(
     method, monkeypatch
 ):
@@ -102,20 +113,19 @@ def _small_tiles(tiles):
     return lambda images, radius, stride, _side: tiles(images, radius, stride, 64)
 
 
+@pytest.mark.parametrize("name", NETWORKS, indirect=True)
 def test_a_network_makes_no_tensor_on_another_device(name):
-    network = (fuser := make_fuser(name, **_task(name))).load_network().to("meta")
+    fuser = in_setting(make_fuser(name), task="focus", device=None)
+    network = fuser.load_network().to("meta")
     shape = (1, 1) if name in ("sesf", "mefnet") else (2, 1)
 
     with torch.inference_mode():
         assert fuser.infer(network, torch.empty(*shape, 1700, 100, device="meta")).is_meta
 
 
-def _task(name):
-    return {"task": "focus"} if name == "pmgi" else {}
-
-
+@pytest.mark.parametrize("name", NETWORKS, indirect=True)
 def test_half_precision_stays_near_the_full(name):
-    task = METHODS[name].tasks[-1]
+    task = pair_task(name)
     sources, _ = PAIRS[task](data.camera()[100:164, 200:264])
 
     full, half = (fusekit.fuse(sources, name, task, precision=p) for p in ("float32", "float16"))

@@ -86,7 +86,7 @@ def test_mefnet_refuses_a_strip_whose_small_copy_would_be_huge():
 
 
 def test_pmgi_does_not_pick_weights_without_a_task():
-    with pytest.raises(InputError, match="exposure or focus"):
+    with pytest.raises(InputError, match="exposure, focus or infrared"):
         make_fuser("pmgi").prepare()
 
 

@@ -27,11 +27,11 @@ class Network(nn.Module):
         self.encoder, self.decoder = nn.ParameterList(kernels[:2]), nn.ParameterList(kernels[2:])
 
     def forward(self, pairs: Tensor) -> Tensor:
+        return map_tiles(self._fuse, pairs, _RADIUS)
+
+    def _fuse(self, pairs: Tensor) -> Tensor:
         first, second = (_layers(self.encoder, luma) for luma in pairs.split(1, dim=1))
         return _layers(self.decoder, first.add_(second))
-
-    def forward_in_tiles(self, pairs: Tensor) -> Tensor:
-        return map_tiles(self, pairs, _RADIUS)
 
 
 def _layers(kernels: Iterable[Tensor], features: Tensor) -> Tensor:

@@ -36,10 +36,10 @@ class Network(nn.Module):
         )
 
     def forward(self, pairs: Tensor) -> Tensor:
+        return map_tiles(self._fuse, pairs, _RADIUS, cpu_side=_CPU_TILE_SIDE)
+
+    def _fuse(self, pairs: Tensor) -> Tensor:
         features = self.first(pairs)
         for layer in self.dense:
             features = torch.cat([layer(features), features], dim=1)
         return self.decoder(features).float().tanh() / 2 + 0.5
-
-    def forward_in_tiles(self, pairs: Tensor) -> Tensor:
-        return map_tiles(self, pairs, _RADIUS, cpu_side=_CPU_TILE_SIDE)

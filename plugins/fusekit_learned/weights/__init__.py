@@ -21,5 +21,10 @@ class Release(NamedTuple):
         return fetch(self.repository, self.commit, {self.path: self.sha256})[self.path]
 
 
+def releases_by_task(repository: str, commit: str, **files: tuple[str, str]) -> dict[str, Release]:
+    """Name the path and the sha256 of each task's weights in one repository."""
+    return {task: Release(repository, commit, *file) for task, file in files.items()}
+
+
 def shipped(method: str) -> Path:
     return Path(__file__).with_name(f"{method}.safetensors")

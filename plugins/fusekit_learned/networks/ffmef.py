@@ -1,0 +1,177 @@
+"""The network of Zheng et al., which predicts filters for each pixel of each source."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fusekit.nn.convolution import Conv
+from fusekit.nn.tiling import channel_sums
+from fusekit.nn.weights import load_checkpoint
+from fusekit_learned.networks.narrow import NarrowConv
+from fusekit_learned.networks.passes import windows
+
+_WIDTH = 4
+_SLOPE, _EPSILON = 0.2, 1e-5
+_TILE_SIDE = 128
+
+State = Mapping[str, Tensor]
+
+
+class Network(nn.Module):
+    """Maps two lumas in 0..1, as channels, to one."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        state = load_checkpoint(path)["model"]
+        self.encoder = _Encoder(state)
+        self.filters = nn.ModuleList(_Filter(state, n) for n in (1, 2, 3))
+
+    def forward(self, pair: Tensor) -> Tensor:
+        first, second = (self.encoder(luma) for luma in pair.split(1, dim=1))
+        output = torch.zeros_like(pair[:, :1])
+        for layer, *features in zip(self.filters, first, second, strict=True):
+            for tile, lumas in windows(pair, 3, _TILE_SIDE):
+                both = [
+                    each[..., *tile.window].contiguous(memory_format=torch.channels_last)
+                    for each in features
+                ]
+                output[..., *tile.core] += layer(both, lumas)[..., *tile.inside]
+        return output
+
+
+class _Encoder(nn.Module):
+    """Maps a luma to three sets of features, the last computed first."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.first = _conv(state, "preconv")
+        places = "dowm1", "dowm2", "up2", "up1"  # The release's spelling.
+        self.blocks = nn.ModuleDict(
+            {name: _Residual(state, f"encode.layer_{name}.body.0") for name in (*places, "bottom")}
+        )
+        self.steps = nn.ModuleDict(
+            {name: _Step(state, f"encode.{name}.conv", name.startswith("up")) for name in places}
+        )
+        skips, merges = [f"encode.skip{n}" for n in range(1, 7)], ["encode.fus1", "encode.fus2"]
+        self.skips = nn.ModuleList(
+            _Skip(state, name, _Step(state, f"{name}.body")) for name in skips
+        )
+        self.merges = nn.ModuleList(
+            _Skip(state, name, _Residual(state, f"{name}.body.0")) for name in merges
+        )
+
+    def forward(self, luma: Tensor) -> list[Tensor]:
+        """Features are let go once they are spent: each takes 16 bytes a pixel."""
+        blocks, steps, skips, merges = self.blocks, self.steps, self.skips, self.merges
+        start = self.first(luma)
+        early = blocks["dowm1"](start)
+        features = skips[0](start, steps["dowm1"](early))
+        later = blocks["dowm2"](features)
+        features = skips[2](start, skips[1](features, steps["dowm2"](later)))
+        del start
+        bottom = blocks["bottom"](features)
+        features = skips[3](bottom, steps["up2"](bottom))
+        middle = merges[1](later, blocks["up2"](features))
+        del later
+        features = skips[4](middle, steps["up1"](middle))
+        features = skips[5](bottom, blocks["up1"](features))
+        return [merges[0](early, features), middle, bottom]
+
+
+class _Norm(nn.Module):
+    """Instance norm of the first channels, as many as it has weights for. It works in place."""
+
+    def __init__(self, state: State, name: str) -> None:
+        super().__init__()
+        self.scale, self.shift = (nn.Parameter(state[f"{name}.{t}"]) for t in ("weight", "bias"))
+
+    def forward(self, features: Tensor) -> Tensor:
+        features = features.float().contiguous(memory_format=torch.channels_last)
+        height, width = features.shape[2:]
+        # Four channels would not fill a vector, so whole rows are taken, with the terms repeated.
+        rows = features.permute(0, 2, 3, 1).view(height, -1)
+        mean = channel_sums(features).flatten() / (height * width)
+        squares = functional.mse_loss(rows, mean.repeat(width).expand_as(rows), reduction="none")
+        variance = squares.sum(dim=0).view(width, -1).sum(dim=0) / (height * width)
+        count, scale, shift = len(self.scale), torch.ones_like(mean), torch.zeros_like(mean)
+        scale[:count] = self.scale * (variance[:count] + _EPSILON).rsqrt()
+        shift[:count] = self.shift - mean[:count] * scale[:count]
+        torch.addcmul(shift.repeat(width), rows, scale.repeat(width), out=rows)
+        return features
+
+
+class _Residual(nn.Module):
+    def __init__(self, state: State, name: str) -> None:
+        super().__init__()
+        self.first, self.second = _conv(state, f"{name}.conv_1"), _conv(state, f"{name}.conv_2.0")
+        self.norm, self.identity = _Norm(state, f"{name}.norm"), _conv(state, f"{name}.identity")
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        features = self.second(functional.leaky_relu_(self.norm(self.first(*inputs)), _SLOPE))
+        return functional.leaky_relu_(features, _SLOPE).add_(self.identity(*inputs))
+
+
+class _Step(nn.Module):
+    def __init__(self, state: State, name: str, is_transposed: bool = False) -> None:
+        super().__init__()
+        kernel = state[f"{name}.0.weight"]
+        kernel = kernel.transpose(0, 1).flip(2, 3) if is_transposed else kernel
+        self.conv = NarrowConv(kernel, state[f"{name}.0.bias"], _WIDTH)
+        self.norm = _Norm(state, f"{name}.1")
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.norm(self.conv(*inputs)).relu_()
+
+
+class _Skip(nn.Module):
+    """A trained mix of the new features with what a `body` makes of the old and the new."""
+
+    def __init__(self, state: State, name: str, body: nn.Module) -> None:
+        super().__init__()
+        self.body, self.alphas = body, [state[f"{name}.alpha{n}"].item() for n in (1, 2)]
+
+    def forward(self, old: Tensor, new: Tensor) -> Tensor:
+        return self.body(old, new).mul_(self.alphas[0]).add_(new, alpha=self.alphas[1])
+
+
+class _Filter(nn.Module):
+    """Filter both lumas with kernels of side ``2 n - 1`` that their features predict, and add.
+
+    The last layer makes each pixel's kernel a mix of a few fixed ones. It is cheaper to filter
+    with those, and to mix the results.
+    """
+
+    def __init__(self, state: State, n: int) -> None:
+        super().__init__()
+        attention, predictor = (f"{part}{n}.spatial_attention" for part in ("sca", "kp"))
+        self.compare = _conv(state, f"{attention}.0")
+        kernels, biases = (state[f"{attention}.2.{term}"] for term in ("weight", "bias"))
+        self.shares = nn.ModuleList(
+            NarrowConv(kernel.expand(_WIDTH, -1, -1, -1), bias.expand(_WIDTH), _WIDTH)
+            for kernel, bias in zip(kernels, biases, strict=True)
+        )
+        self.hidden = _conv(state, f"{predictor}.0")
+        # The last layer's bias is one more fixed kernel, whose share is always 1.
+        kernel, bias = (state[f"{predictor}.2.{term}"] for term in ("weight", "bias"))
+        self.mix = Conv.of(
+            torch.cat([kernel, torch.zeros_like(kernel[:1])]),
+            torch.cat([bias, torch.ones(1)]),
+            slope=0,
+        )
+        fixed = [state[f"{predictor}.4.weight"].flatten(1).T, state[f"{predictor}.4.bias"][None]]
+        self.fixed = Conv.of(state[f"alpha{n}"] * torch.cat(fixed).view(-1, 1, *kernel.shape[2:]))
+
+    def forward(self, features: Sequence[Tensor], pair: Tensor) -> Tensor:
+        compared = self.compare(*features).relu_()
+        filtered = []
+        for own, share, luma in zip(features, self.shares, pair.split(1, dim=1), strict=True):
+            mix = self.mix(self.hidden(share(compared).sigmoid_().mul_(own)).relu_())
+            filtered.append(mix.mul_(self.fixed(luma)).sum(dim=1, keepdim=True))
+        return filtered[0] + filtered[1]
+
+
+def _conv(state: State, name: str) -> NarrowConv:
+    return NarrowConv(state[f"{name}.weight"], state[f"{name}.bias"], _WIDTH)
