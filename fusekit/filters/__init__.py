@@ -12,6 +12,7 @@ from fusekit.filters.gaussian import gaussian_gradient, gaussian_taps, separable
 from fusekit.filters.gray import GRAY_WEIGHTS, gray8, unit_gray
 from fusekit.filters.gray import gray as to_gray
 from fusekit.filters.guided import guided_filter
+from fusekit.filters.histograms import matching_levels
 from fusekit.filters.morphology import Octagon, dilate, erode
 from fusekit.filters.planes import channel_dot, channel_sum, first_greatest, from_planes, to_planes
 from fusekit.filters.pyramid import add_expanded, halve, halved_shape, over_rows, reduce
@@ -59,6 +60,7 @@ __all__ = [
     "label_regions",
     "laplacian_contrast",
     "largest_region",
+    "matching_levels",
     "mix",
     "over_rows",
     "patch_sums",

@@ -23,12 +23,14 @@ from ._contrast_sensitivity import qcb, qcv
 from ._edge_transfer import nabf, qabf, qg, qg_liu
 from ._fidelity import vif, viff
 from ._fmi import fmi, fmi_wavelet
-from ._information import ce, en, mi, ncie, nmi, te, te_liu, te_mefb
+from ._information import ce, en, mi, mi_vifb, ncie, nmi, te, te_liu, te_mefb
 from ._mef_ssim import mef_ssim
+from ._mef_ssim_d import mef_ssim_d
+from ._niqe import niqe
 from ._phase import qp
 from ._sharpness import ag, ag_mefb, ag_mffw, ei, gld, gld_mffw, qsf, sf
-from ._similarity import gt_ssim, ms_ssim, ssim
-from ._statistics import cc, gt_psnr, lif, msd, psnr, psnr_mefb, scd, sd
+from ._similarity import gt_ssim, ms_ssim, ssim, ssim_vifb
+from ._statistics import cc, gt_psnr, lif, msd, psnr, psnr_mefb, rmse_vifb, scd, sd
 from ._weighted_similarity import qc, qc_mefb, qw, qw_mefb, qy
 
 __all__ = [
@@ -48,11 +50,14 @@ __all__ = [
     "gt_ssim",
     "lif",
     "mef_ssim",
+    "mef_ssim_d",
     "mi",
+    "mi_vifb",
     "ms_ssim",
     "msd",
     "nabf",
     "ncie",
+    "niqe",
     "nmi",
     "psnr",
     "psnr_mefb",
@@ -68,11 +73,13 @@ __all__ = [
     "qw",
     "qw_mefb",
     "qy",
+    "rmse_vifb",
     "scd",
     "score",
     "sd",
     "sf",
     "ssim",
+    "ssim_vifb",
     "te",
     "te_liu",
     "te_mefb",

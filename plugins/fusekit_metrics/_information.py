@@ -39,9 +39,15 @@ def ce(fused: Picture, sources: Sequence[Picture]) -> float:
 def mi(fused: Picture, sources: Sequence[Picture]) -> float:
     """Mutual information with each source, summed, in bits.
 
-    Code that uses the natural logarithm reports ``ln 2`` times this value.
+    Code that uses the natural logarithm reports `mi_vifb`, which is ``ln 2`` times this value.
     """
     return sum(fused.cached(_mutual_information, source) for source in sources)
+
+
+@metric(title="MI_{VIFB}", better="higher", sources="pair", bounds=(0, inf), citation="Zhang 2020")
+def mi_vifb(fused: Picture, sources: Sequence[Picture]) -> float:
+    """VIFB's form of mi, in nats. CDDFuse's MI is this too."""
+    return mi.metric.formula(fused, sources) * np.log(2)
 
 
 @metric(title="Q_{MI}", better="higher", bounds=(0, inf), citation="Hossny 2008")

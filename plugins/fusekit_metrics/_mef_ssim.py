@@ -18,11 +18,12 @@ from fusekit.typing import Floats
 
 from ._similarity import SCALE_WEIGHTS, pyramid
 from ._tiles import cut, tiles, window_counts
-from ._windows import STANDARD, Window
+from ._windows import STANDARD, Moments, Window
 
 _SIDE = STANDARD.side
 BOX = Window(np.ones(_SIDE))
 EXPONENTS = SCALE_WEIGHTS[:3] / SCALE_WEIGHTS[:3].sum()
+STABILISER = STANDARD.stabilisers[1]
 EPSILON = 2.0**-52
 LEAST_CONTRAST = 0.001
 HIGHEST_POWER = 10
@@ -31,10 +32,19 @@ CANCELLED = 1e-15
 _MOST_SOURCES_IN_PAIRS = 12
 
 
-class _IdealPatches(NamedTuple):
+class IdealPatches(NamedTuple):
+    """A blend of the sources' patches, with its moments under the Gaussian window."""
+
     weights: Floats  # One map for each source.
     mean: Floats  # Of the weighted sum of the sources' patches, means included.
     variance: Floats
+
+    def similarity(self, fused: Moments, cuts: Sequence[Floats]) -> Floats:
+        """Score each patch of the fused image, given the cuts that were blended."""
+        covariance = -self.mean * fused.mean
+        for weight, pixels in zip(self.weights, cuts, strict=True):
+            covariance += weight * STANDARD.blur(pixels * fused.pixels)
+        return (2 * covariance + STABILISER) / (self.variance + fused.variance + STABILISER)
 
 
 @metric(
@@ -54,56 +64,65 @@ def mef_ssim(fused: Picture, sources: Sequence[Picture]) -> float:
     return np.prod(np.clip(scores, 0, None) ** EXPONENTS)
 
 
+class Patches:
+    """The 11×11 patches of the same cut of several images, each less its mean."""
+
+    def __init__(self, cuts: Sequence[Floats]) -> None:
+        self.cuts = cuts
+        self.sums = np.array([BOX.blur(pixels) for pixels in cuts])
+        self._squares = np.array(list(map(_patch_product, cuts, cuts, self.sums, self.sums)))
+        self.lengths = np.sqrt(self._squares)
+        self.contrasts = self.lengths + LEAST_CONTRAST
+
+    def product(self, j: int, k: int) -> Floats:
+        """Return the dot products of the patches of two of the images."""
+        if j == k:
+            return self._squares[j]
+        return _patch_product(self.cuts[j], self.cuts[k], self.sums[j], self.sums[k])
+
+    def blend(self, weights: Floats, offset: Floats | float = 0) -> IdealPatches:
+        """Add up the weighted patches and an offset, and give that the highest of the contrasts."""
+        is_long = len(self.cuts) > _MOST_SOURCES_IN_PAIRS
+        # A flat patch adds nothing, and a weight on it would only magnify rounding noise.
+        weights = weights * (self.lengths > 0)
+        if is_long:
+            means = (weights * self.sums).sum(axis=0) / _SIDE**2
+            square = _blend_squares(self.cuts, weights, means, BOX)
+        else:
+            square = _quadratic_form(weights, self.product)
+        cancelled = square <= CANCELLED * (weights * self.lengths).sum(axis=0) ** 2
+        length = np.sqrt(square + (_SIDE * offset) ** 2)
+        weights *= np.where(cancelled, 0, self.contrasts.max(axis=0) / length)
+
+        moments = [STANDARD.moments(pixels) for pixels in self.cuts]
+        mean = np.einsum("kij,kij->ij", weights, [each.mean for each in moments])
+        if is_long:
+            return IdealPatches(weights, mean, _blend_squares(self.cuts, weights, mean, STANDARD))
+        variance = _quadratic_form(
+            weights, lambda j, k: STANDARD.covariance(moments[j], moments[k])
+        )
+        return IdealPatches(weights, mean, variance)
+
+
 def _score_scale(fused: Picture, *sources: Picture) -> float:
-    stabiliser = STANDARD.stabilisers[1]
     total = 0.0
     for tile in tiles(fused.pixels, _SIDE):
         ideal = sources[0].cached(_ideal_patches, tile, *sources[1:])
         actual = STANDARD.moments(cut(fused.pixels, tile))
-        covariance = -ideal.mean * actual.mean
-        for weight, source in zip(ideal.weights, sources, strict=True):
-            covariance += weight * STANDARD.blur(cut(source.pixels, tile) * actual.pixels)
-        variance = ideal.variance + actual.variance
-        total += ((2 * covariance + stabiliser) / (variance + stabiliser)).sum()
+        total += ideal.similarity(actual, [cut(source.pixels, tile) for source in sources]).sum()
     return total / np.prod(window_counts(fused.pixels, _SIDE))
 
 
-def _ideal_patches(first: Picture, tile: Tile, *others: Picture) -> _IdealPatches:
-    cuts = [cut(source.pixels, tile) for source in (first, *others)]
-    weights = _ideal_weights(cuts)
-    moments = [STANDARD.moments(pixels) for pixels in cuts]
-    mean = np.einsum("kij,kij->ij", weights, [each.mean for each in moments])
-    if len(cuts) > _MOST_SOURCES_IN_PAIRS:
-        return _IdealPatches(weights, mean, _blend_squares(cuts, weights, mean, STANDARD))
-    variance = _quadratic_form(weights, lambda j, k: STANDARD.covariance(moments[j], moments[k]))
-    return _IdealPatches(weights, mean, variance)
-
-
-def _ideal_weights(cuts: Sequence[Floats]) -> Floats:
+def _ideal_patches(first: Picture, tile: Tile, *others: Picture) -> IdealPatches:
     """Favour the source with most contrast, the more so the better the sources agree."""
-    sums = [BOX.blur(pixels) for pixels in cuts]
-    squares = np.array([_patch_product(x, x, s, s) for x, s in zip(cuts, sums, strict=True)])
-    lengths = np.sqrt(squares)
-    contrasts = lengths + LEAST_CONTRAST
-
-    joint, joint_sum = np.sum(cuts, axis=0), np.sum(sums, axis=0)
+    patches = Patches([cut(source.pixels, tile) for source in (first, *others)])
+    joint, joint_sum = np.sum(patches.cuts, axis=0), patches.sums.sum(axis=0)
     joint_length = np.sqrt(_patch_product(joint, joint, joint_sum, joint_sum))
-    agreement = (joint_length + EPSILON) / (lengths.sum(axis=0) + EPSILON)
+    agreement = (joint_length + EPSILON) / (patches.lengths.sum(axis=0) + EPSILON)
     power = np.tan(np.pi / 2 * agreement.clip(max=1 - EPSILON)).clip(max=HIGHEST_POWER)
 
-    weights = np.exp(power * np.log(contrasts / _SIDE)) + EPSILON
-    # A flat patch adds nothing, and a weight on it would only magnify rounding noise.
-    weights *= (lengths > 0) / (weights.sum(axis=0) * contrasts)
-
-    def product(j: int, k: int) -> Floats:
-        return squares[j] if j == k else _patch_product(cuts[j], cuts[k], sums[j], sums[k])
-
-    if len(cuts) > _MOST_SOURCES_IN_PAIRS:
-        square = _blend_squares(cuts, weights, (weights * sums).sum(axis=0) / _SIDE**2, BOX)
-    else:
-        square = _quadratic_form(weights, product)
-    cancelled = square <= CANCELLED * (weights * lengths).sum(axis=0) ** 2
-    return weights * np.where(cancelled, 0, contrasts.max(axis=0) / np.sqrt(square))
+    weights = np.exp(power * np.log(patches.contrasts / _SIDE)) + EPSILON
+    return patches.blend(weights / (weights.sum(axis=0) * patches.contrasts))
 
 
 def _patch_product(x: Floats, y: Floats, x_sum: Floats, y_sum: Floats) -> Floats:

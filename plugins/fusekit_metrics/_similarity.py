@@ -26,6 +26,19 @@ def ssim(fused: Picture, sources: Sequence[Picture]) -> float:
 
 
 @metric(
+    title="SSIM_{VIFB}",
+    better="higher",
+    sources="pair",
+    bounds=(-2, 2),
+    min_side=11,
+    citation="Zhang 2020",
+)
+def ssim_vifb(fused: Picture, sources: Sequence[Picture]) -> float:
+    """VIFB's form of ssim: the sum over the two sources, in place of their mean."""
+    return 2 * ssim.metric.formula(fused, sources)
+
+
+@metric(
     title="SSIM_{GT}",
     better="higher",
     sources="truth",

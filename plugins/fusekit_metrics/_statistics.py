@@ -53,6 +53,16 @@ def psnr_mefb(fused: Picture, sources: Sequence[Picture]) -> float:
     return _decibels(fused, [np.sqrt(_squared_error(fused, source)) for source in sources])
 
 
+@metric(title="RMSE_{VIFB}", better="lower", sources="pair", bounds=(0, 255), citation="Zhang 2020")
+def rmse_vifb(fused: Picture, sources: Sequence[Picture]) -> float:
+    """VIFB's root mean square error, which takes the root before it divides by the pixel count.
+
+    It halves each time that both sides of the image double.
+    """
+    roots = [np.sqrt(_squared_error(fused, source)) for source in sources]
+    return np.mean(roots) / fused.pixels.size
+
+
 @metric(
     title="PSNR_{GT}",
     better="higher",

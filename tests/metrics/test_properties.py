@@ -11,9 +11,28 @@ import fusekit_metrics
 from cases import exposure_pair, focus_pair
 from fusekit.errors import NotApplicableError
 from fusekit.metric import as_pictures
-from fusekit_metrics import METRICS, _mef_ssim, _tiles, gt_psnr, gt_ssim, ms_ssim, qp, score, viff
+from fusekit_metrics import (
+    METRICS,
+    _mef_ssim,
+    _niqe,
+    _tiles,
+    gt_psnr,
+    gt_ssim,
+    mef_ssim_d,
+    ms_ssim,
+    niqe,
+    qp,
+    score,
+    viff,
+)
 
 every_metric = pytest.mark.parametrize("name", METRICS)
+
+
+@pytest.fixture(autouse=True)
+def _stand_in_for_the_niqe_model(monkeypatch):
+    """These properties hold under any model, and the authors' is a download."""
+    monkeypatch.setattr(_niqe, "_pristine_model", lambda: (np.zeros(36), np.eye(36)))
 
 
 def scored(name, fused, sources):
@@ -45,7 +64,8 @@ def test_scores_lie_in_the_declared_range(name):
         a, b, unrelated = noise(image.shape, 3, seed)
         cases = [exposure_pair(image), focus_pair(image), ([a, b], unrelated), ([a, a // 2], ~a)]
         for sources, fused in cases:
-            assert in_bounds(name, scored(name, fused, sources))
+            has_no_still_patch = name == "mef_ssim_d" and sources[1] is b
+            assert has_no_still_patch or in_bounds(name, scored(name, fused, sources))
 
 
 def sigmoid(x):
@@ -59,8 +79,9 @@ def sigmoid(x):
         *((name, 1) for name in ("mef_ssim", "qc", "qc_mefb", "qcb", "qw", "qw_mefb", "qy")),
         *((name, 0) for name in ("ce", "nabf", "qcv", "qsf")),
         *((name, math.inf) for name in ("gt_psnr", "psnr", "psnr_mefb")),
-        ("nmi", 2),
-        ("vif", 2),
+        *((name, 2) for name in ("nmi", "ssim_vifb", "vif")),
+        ("mef_ssim_d", 1),
+        ("rmse_vifb", 0),
         ("qabf", 0.9994 * sigmoid(15 * 0.5) * 0.9879 * sigmoid(22 * 0.2)),
         ("qg", sigmoid(10 * 0.5) * sigmoid(20 * 0.25)),
     ],
@@ -99,8 +120,9 @@ def test_the_smallest_side_can_be_scored(name, extra):
 
     value = scored(name, fused, sources)
 
-    # So few pixels can leave a ratio of entropies, or of salient pixels, with no denominator.
-    assert in_bounds(name, value) or (math.isnan(value) and name in ("nmi", "te_liu", "qp"))
+    # So few pixels can leave no entropy, salient pixel or still patch to divide by.
+    may_be_undefined = name in ("nmi", "te_liu", "qp", "mef_ssim_d")
+    assert in_bounds(name, value) or (math.isnan(value) and may_be_undefined)
 
 
 @pytest.mark.parametrize("name", [name for name in METRICS if METRICS[name].min_side > 1])
@@ -114,8 +136,8 @@ def test_one_pixel_less_is_not_applicable(name):
 
 @pytest.mark.parametrize("level", [0, 77, 255])
 def test_constant_images_score_nan_exactly_where_a_denominator_is_zero(level):
-    flat = np.full((177, 181), level, np.uint8)
-    undefined = {"cc", "nmi", "qc_mefb", "qcb", "qcv", "qp", "qsf", "scd", "te_liu", "vif"}
+    flat = np.full((193, 197), level, np.uint8)
+    undefined = {"cc", "niqe", "nmi", "qc_mefb", "qcb", "qcv", "qp", "qsf", "scd", "te_liu", "vif"}
     if level == 0:  # Any other level makes an edge against the zero border.
         undefined.add("qabf")
 
@@ -149,7 +171,7 @@ def test_scores_do_not_depend_on_the_tile_size(name, monkeypatch):
 
 
 def test_sources_that_served_another_method_give_the_same_scores():
-    sources, first = exposure_pair(data.astronaut()[:176, 150:330])
+    sources, first = exposure_pair(data.astronaut()[:192, 150:346])
     second = np.flipud(first)
     names = [name for name in METRICS if METRICS[name].sources != "truth"]
     first_picture, shared = as_pictures(first, sources)
@@ -191,3 +213,41 @@ def test_mef_ssim_of_a_long_stack_is_the_same_from_patches_as_from_moments(monke
     monkeypatch.setattr(_mef_ssim, "_MOST_SOURCES_IN_PAIRS", len(stack))
 
     assert from_patches == pytest.approx(scored("mef_ssim", photo, stack), abs=1e-9)
+
+
+def test_mef_ssim_d_is_undefined_where_everything_moves():
+    fused, *sources = noise((40, 40), 3)
+
+    assert math.isnan(mef_ssim_d(fused, sources))
+
+
+def test_mef_ssim_d_prefers_one_subject_to_its_ghost():
+    first = data.camera()[100:260, 100:340]
+    second = first.copy()
+    second[40:120, 60:160] = data.brick()[:80, :100]
+
+    single, ghost = (
+        mef_ssim_d(each, [first, second]) for each in (second, first // 2 + second // 2)
+    )
+
+    assert single > ghost
+
+
+def test_mef_ssim_d_of_a_long_stack_is_the_same_from_patches_as_from_moments(monkeypatch):
+    photo = data.camera()[60:130, 100:200]
+    stack = [np.uint8((photo * gain).clip(0, 255)) for gain in (0.2, 1, 4)]
+    stack[0][:30, :40] = data.grass()[:30, :40]
+    from_moments = mef_ssim_d(photo, stack)
+    monkeypatch.setattr(_mef_ssim, "_MOST_SOURCES_IN_PAIRS", 2)
+
+    assert mef_ssim_d(photo, stack) == pytest.approx(from_moments, abs=1e-9)
+
+
+def test_niqe_needs_detail_in_two_blocks():
+    image = np.zeros((192, 192), np.uint8)
+    image[10:80, 10:80] = data.gravel()[:70, :70]
+    in_one = niqe(image)
+    image[110:180, 110:180] = data.brick()[:70, :70]
+
+    assert math.isnan(in_one)
+    assert niqe(image) > 0

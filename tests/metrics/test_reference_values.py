@@ -1,4 +1,4 @@
-"""Scores against the field's MATLAB code. golden/metrics.json says where each value comes from."""
+"""Scores against the field's MATLAB code. The files in golden/ say where each value comes from."""
 
 import hashlib
 import json
@@ -9,12 +9,17 @@ import pytest
 import scipy.io
 import scipy.stats
 from PIL import Image
+from skimage import data
 
-from cases import CASES
+from cases import CASES, INFRARED_CASES, average, brighten
 from fusekit.metric import as_pictures
 from fusekit_metrics import METRICS, mef_ssim, score
 
-REFERENCE = json.loads((Path(__file__).parents[1] / "golden/metrics.json").read_text())
+REFERENCE, MORE = (
+    json.loads((Path(__file__).parents[1] / "golden" / name).read_text())
+    for name in ("metrics.json", "more-metrics.json")
+)
+MEF_SSIM_D = "h4nwei/MEF-SSIMd/a6c197b4a35a0585208058d5d277ed14b13e190a"
 MFIFB = "xingchenzhang/MFIFB/a3cc5104613c97c58e9c9f9da9fd075bd72c12f8"
 WATERLOO = "gbelouze/mva-imagerie-numerique/a033252d635926897f5cee75a6d2b45b4adb57ea"
 
@@ -28,28 +33,47 @@ def digest(image):
     return hashlib.sha256(image.tobytes()).hexdigest()[:16]
 
 
-def assert_matches(entry, fused, sources):
+def assert_matches(entry, fused, sources, reference=REFERENCE):
+    tolerances = reference["ids"]
     for color, values in entry["values"].items():
         expected = {
-            name: pytest.approx(
-                value, rel=REFERENCE["ids"][name]["rtol"], abs=REFERENCE["ids"][name]["atol"]
-            )
+            name: pytest.approx(value, rel=tolerances[name]["rtol"], abs=tolerances[name]["atol"])
             for name, value in values.items()
         }
         assert score(fused, sources, values, color) == expected, color
 
 
 def test_every_metric_of_sources_has_a_reference():
-    assert set(METRICS) == {*REFERENCE["ids"], "gt_psnr", "gt_ssim"}
+    assert set(METRICS) == {*REFERENCE["ids"], *MORE["ids"], "gt_psnr", "gt_ssim"}
 
 
-@pytest.mark.parametrize("name", REFERENCE["cases"])
-def test_synthetic_cases_match_the_reference(name):
-    entry = REFERENCE["cases"][name]
-    sources, fused = CASES[entry["case"]]()
+@pytest.mark.parametrize(
+    ("reference", "name"), [(each, name) for each in (REFERENCE, MORE) for name in each["cases"]]
+)
+def test_synthetic_cases_match_the_reference(reference, name):
+    entry = reference["cases"][name]
+    sources, fused = (CASES | INFRARED_CASES)[entry["case"]]()
 
     assert digest(fused) == entry["sha256_16"]["fused"]
-    assert_matches(entry, fused, [sources[index] for index in entry["source_indices"]])
+    assert_matches(entry, fused, [sources[index] for index in entry["source_indices"]], reference)
+
+
+@pytest.mark.usefixtures("mirror")
+@pytest.mark.parametrize("name", MORE["photographs"])
+def test_niqe_of_photographs_matches_the_reference(name):
+    entry = MORE["photographs"][name]
+    photo = getattr(data, entry["photograph"])()
+    photo = brighten(photo) if "edit" in entry else photo
+
+    assert digest(photo) == entry["sha256_16"]["fused"]
+    assert_matches(entry, photo, [], MORE)
+
+
+def test_a_scene_with_a_moving_horse_matches_the_reference(mirror):
+    entry = MORE["real"]["horse"]
+    sources = [read(mirror / MEF_SSIM_D / path) for path in entry["sources"]]
+
+    assert_matches(entry, average(sources), sources, MORE)
 
 
 @pytest.mark.parametrize("name", REFERENCE["real"])

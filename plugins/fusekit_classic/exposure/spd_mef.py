@@ -17,6 +17,7 @@ from fusekit.filters import (
     erode,
     fill_by_tiles,
     halo_tiles,
+    matching_levels,
     patch_sums,
     to_planes,
 )
@@ -132,6 +133,4 @@ def _match_channels(image: Image, model: Image) -> Image:
 def _match_histogram(plane: Image, model: Image) -> Image:
     """Map 8-bit levels so that their histogram follows the model's."""
     counts, wanted = (np.bincount(image.ravel(), minlength=256) for image in (plane, model))
-    slack = counts / 2
-    slack[[0, -1]] = 0
-    return np.searchsorted(wanted.cumsum(), counts.cumsum() - slack).astype(np.uint8)[plane]
+    return matching_levels(counts, wanted)[plane]
