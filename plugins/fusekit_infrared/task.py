@@ -5,20 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from fusekit.image.arrays import Image
-from fusekit.task import Task
+from fusekit.task import Evidence, Task
 from fusekit.typing import Floats
-from fusekit_datasets import names
+from fusekit_infrared.roles import own_bands
+
+_ROLES = ("infrared", "visible")
 
 
 class _InfraredTask(Task):
     def role_order(self, labels: Sequence[str]) -> list[int]:
-        """Know the roles by their other names too, such as IR and VIS."""
-        order = super().role_order(labels)
-        first, second = (
-            sum(names.INFRARED[word] - 1 for word in words if word in names.INFRARED)
-            for words in names.own_words([label.replace("/", " ") for label in labels])
-        )
-        return order if first == second else [0, 1] if first < second else [1, 0]
+        """Know the roles by their other names too, such as IR, thermal, VIS and RGB."""
+        if len(labels) != len(_ROLES):
+            return super().role_order(labels)  # It refuses them.
+        first, second = own_bands(labels)
+        is_reversed = "visible" in first or "infrared" in second
+        is_in_order = "infrared" in first or "visible" in second
+        return [1, 0] if is_reversed and not is_in_order else [0, 1]
+
+
+def _recognise(evidence: Evidence) -> float:
+    """Go by names alone: a gray picture beside a coloured one could be many things."""
+    if len(evidence.labels) != len(_ROLES):
+        return 0
+    return own_bands(evidence.labels) in ([{"infrared"}, {"visible"}], [{"visible"}, {"infrared"}])
 
 
 def _of_the_visible(chromas: Floats) -> Floats:
@@ -38,7 +47,8 @@ INFRARED = _InfraredTask(
     default_method="laplacian",
     default_suite="infrared",
     demo_dataset="demo_infrared",
-    roles=("infrared", "visible"),
+    roles=_ROLES,
     chroma=_of_the_visible,
+    recognise=_recognise,
     trial_stack=_trial_stack,
 )

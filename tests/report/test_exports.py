@@ -75,7 +75,7 @@ def test_latex_typesets_the_table_and_every_reference(run, cli, tmp_path):
     [
         ("method", {"mean", "layered", "refine"}),
         ("metric", set()),
-        ("dataset", {"demo_exposure", "demo_focus"}),
+        ("dataset", {"demo_exposure", "demo_focus", "demo_infrared"}),
         ("suite", {"exposure", "focus"}),
     ],
 )
@@ -104,6 +104,7 @@ def test_the_published_rows_are_the_papers(golden):
         ("mefb", "mefb"): papers["mefb"],
         ("mffw", "mffw2"): papers["mffw_table_2"],
         ("mffw", "mffw3"): papers["mffw_table_3"],
+        ("vifb", "vifb"): json.loads((golden / "vifb.json").read_text()),
     }
 
     tables = {(s.name, t.dataset): t for s in installed().suites.values() for t in s.published}

@@ -38,7 +38,7 @@ class Cbf(Fuser):
 
     name: ClassVar[str] = "cbf"
     title: ClassVar[str] = "CBF"
-    tasks: ClassVar[tuple[str, ...]] = ("focus",)
+    tasks: ClassVar[tuple[str, ...]] = ("focus", "infrared")
     sources: ClassVar[Literal["any", "pair"]] = "pair"
     samples: ClassVar[type[np.uint8]] = np.uint8
     working_bytes: ClassVar[int] = 25

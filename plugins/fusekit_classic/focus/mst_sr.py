@@ -30,6 +30,8 @@ class MstSr(Laplacian):
         Number of detail levels. Small images get fewer.
     tolerance
         Norm of the error, on 0..255, to which each patch is coded.
+    task
+        For ``infrared``, only the luma is fused, and the colour is the visible image's.
 
     References
     ----------
@@ -39,7 +41,7 @@ class MstSr(Laplacian):
 
     name: ClassVar[str] = "mst_sr"
     title: ClassVar[str] = "MST-SR"
-    tasks: ClassVar[tuple[str, ...]] = ("focus",)
+    tasks: ClassVar[tuple[str, ...]] = ("focus", "infrared")
     tolerance: PositiveFloat = 0.1
 
     def fuse_coarsest(self, first: Floats, second: Floats) -> Floats:

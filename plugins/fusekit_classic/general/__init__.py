@@ -1,4 +1,4 @@
-"""Methods that suit both tasks."""
+"""Methods that suit several tasks."""
 
 from fusekit.fuser import Fuser
 from fusekit_classic.general.dwt import Dwt

@@ -7,10 +7,11 @@ import numpy as np
 
 from fusekit.errors import InputError
 from fusekit.filters import Region, fill_by_tiles, from_planes
-from fusekit.fuser import Fuser, Stack
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import PositiveInt
 from fusekit.typing import Floats
+from fusekit_classic.general.channelwise import ChannelwiseFuser
 from fusekit_classic.general.selection import select_consistently, select_strongest
 from fusekit_classic.general.wavelets import decompose, reconstruct
 
@@ -19,7 +20,7 @@ _TIE = 4e-12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dwt(Fuser):
+class Dwt(ChannelwiseFuser):
     """Average the wavelet approximations and keep the strongest details.
 
     Each channel is fused on its own, with symmetric borders. Ties go to the later source.
@@ -33,6 +34,8 @@ class Dwt(Fuser):
     rule
         ``max`` keeps the coefficient of the largest magnitude. ``consistency`` lets each position
         vote for the source with the largest magnitude nearby, and follows the 3×3 majority.
+    task
+        For ``infrared``, only the luma is fused, and the colour is the visible image's.
 
     References
     ----------

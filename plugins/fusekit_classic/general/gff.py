@@ -52,6 +52,7 @@ class Gff(Fuser):
 
     name: ClassVar[str] = "gff"
     title: ClassVar[str] = "GFF"
+    tasks: ClassVar[tuple[str, ...]] = ("exposure", "focus", "infrared")
     samples: ClassVar[None] = None
     base_radius: PositiveInt = 45
     base_epsilon: PositiveFloat = 0.3

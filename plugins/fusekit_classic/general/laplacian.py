@@ -7,11 +7,12 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from fusekit.filters import add_expanded, from_planes, reduce
-from fusekit.fuser import Fuser, Stack
+from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import PositiveInt
 from fusekit.threads import thread_map
 from fusekit.typing import Floats
+from fusekit_classic.general.channelwise import ChannelwiseFuser
 from fusekit_classic.general.selection import select_consistently
 
 # The taps that reach beyond an axis of even length: (output, mirrored input, weight).
@@ -21,7 +22,7 @@ _EXPAND_OVERHANG = ((0, 1, 2 / 16), (-2, -1, 2 / 16), (-1, -1, 8 / 16))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Laplacian(Fuser):
+class Laplacian(ChannelwiseFuser):
     """Average the tops of two Laplacian pyramids and keep the strongest details.
 
     Each channel is fused on its own, and ties go to the second source. The pyramid is that of
@@ -32,6 +33,8 @@ class Laplacian(Fuser):
     ----------
     levels
         Number of detail levels. Small images get fewer, so that levels keep three pixels a side.
+    task
+        For ``infrared``, only the luma is fused, and the colour is the visible image's.
 
     References
     ----------

@@ -24,6 +24,7 @@ class Mean(Fuser):
 
     name: ClassVar[str] = "mean"
     title: ClassVar[str] = "Mean"
+    tasks: ClassVar[tuple[str, ...]] = ("exposure", "focus", "infrared")
     samples: ClassVar[None] = None
     stretch: bool = False
 
