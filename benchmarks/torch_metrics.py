@@ -1,16 +1,19 @@
-"""Time the torch metrics on a batch against the exact metrics on one CPU core.
+"""Time the torch metrics against pytorch-msssim on the CPU, or against the exact ones on a GPU.
 
+    python benchmarks/torch_metrics.py                  # needs pytorch-msssim
     python benchmarks/torch_metrics.py --device cuda
 
-The batch is already on the device, and each time includes waiting for it. On a GPU the script
-fails if a metric is under 20 times as fast. On the CPU, torch gets one core too.
+On the CPU, each time is for the forward and the backward pass, on every core that OMP_NUM_THREADS
+allows. pytorch-msssim compares two images, so it is called once for each of the two sources.
+
+On a GPU the batch is already on the device, and each time includes waiting for it. The script
+fails if a metric is under 20 times as fast as the exact one, which runs on one CPU core.
 """
 
-import os
-
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
 import argparse
+import importlib.util
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -25,6 +28,7 @@ NAMES = ["mef_ssim", "ssim", "ms_ssim", "qabf", "vif", "gt_psnr", "gt_ssim"]
 SIDE = 256
 GPU_TARGET = 20
 EXACT_IMAGES = 4
+PEER_SHAPES = [(8, 1, 256, 256), (1, 3, 1024, 1024)]
 
 
 def scenes(count: int) -> NDArray[np.uint8]:
@@ -59,19 +63,11 @@ def times_per_image(name: str, images: NDArray[np.uint8], device: torch.device) 
     return [times[0] / len(few), times[1] / len(fused), times[2] / len(fused)]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("--device", type=torch.device, default="cpu")
-    parser.add_argument("--batch", type=int, help="64 on a GPU, 2 on the CPU")
-    arguments = parser.parse_args()
-    device = arguments.device
-    is_cpu = device.type == "cpu"
-    images = scenes(arguments.batch or (2 if is_cpu else 64))
-
+def against_exact(device: torch.device, batch: int) -> int:
+    bench.start_clock(one_thread=True)
+    images = scenes(batch)
     hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device
-    print(f"{images.shape[1]}×1×{SIDE}×{SIDE} on {hardware}, torch {torch.__version__}\n")
+    print(f"{batch}×1×{SIDE}×{SIDE} on {hardware}, torch {torch.__version__}\n")
     print("| µs an image | exact | torch | times as fast | torch with backward |")
     print("| --- | --: | --: | --: | --: |")
     speed_ups = []
@@ -79,10 +75,68 @@ def main() -> int:
         exact, forward, both = (1e6 * each for each in times_per_image(name, images, device))
         print(f"| `{name}` | {exact:.0f} | {forward:.1f} | {exact / forward:.3g} | {both:.1f} |")
         speed_ups.append(exact / forward)
-    if is_cpu:
-        bench.report_missing("torch metrics on a GPU against the exact ones", "--device cuda")
-        return 0
     return 0 if min(speed_ups) >= GPU_TARGET else 1
+
+
+def exposures(shape: tuple[int, ...]) -> list[torch.Tensor]:
+    """Return a fused batch that needs its gradient, and its two 8-bit sources."""
+    count, channels, side, _ = shape
+    photo = np.tile(data.astronaut().transpose(2, 0, 1), (1, 2, 2))[:channels, :side, :side]
+    levels = torch.tensor(photo).int().repeat(count, 1, 1, 1)
+    dark, bright = levels**2 // 400 / 255, (2 * levels + 10).clamp(max=255) / 255
+    return [(0.45 * dark + 0.55 * bright).requires_grad_(), dark, bright]
+
+
+def against_peer(shape: tuple[int, ...]) -> None:
+    import pytorch_msssim
+
+    fused, *sources = exposures(shape)
+
+    def ours(name: str) -> torch.Tensor:
+        return getattr(fusekit_metrics.torch, name)(fused, sources)
+
+    def theirs(name: str, count: int) -> torch.Tensor:
+        peer = partial(getattr(pytorch_msssim, name), data_range=1, size_average=False)
+        return sum(peer(fused, source) for source in sources[:count]) / count
+
+    def with_backward(score: Callable[..., torch.Tensor], *arguments: object) -> bench.Call:
+        return lambda: torch.autograd.grad(score(*arguments).sum(), fused)
+
+    size = "×".join(map(str, shape))
+    # Nothing else has MEF-SSIM, which may cost twice as much as one call of the peer's MS-SSIM.
+    for name, peer_name, calls, target in [
+        ("ssim", "ssim", 2, 2),
+        ("ms_ssim", "ms_ssim", 2, 2),
+        ("mef_ssim", "ms_ssim", 1, 0.5),
+    ]:
+        if name == peer_name:
+            torch.testing.assert_close(ours(name), theirs(name, calls), rtol=0, atol=1e-3)
+        pair = [with_backward(ours, name), with_backward(theirs, peer_name, calls)]
+        own, peer = bench.least_times(pair)
+        times = f"{1e3 * own:.1f} | {1e3 * peer:.0f} | {peer / own:.3g}"
+        print(f"| `{name}` | {size} | {calls} × `{peer_name}` | {times} |")
+        bench.report(f"{name} against pytorch-msssim's {peer_name}, {size}", own, peer, target)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--batch", type=int, default=64, help="on a GPU")
+    arguments = parser.parse_args()
+    if arguments.device.type != "cpu":
+        return against_exact(arguments.device, arguments.batch)
+    bench.report_missing("torch metrics on a GPU against the exact ones", "--device cuda")
+    if not importlib.util.find_spec("pytorch_msssim"):
+        bench.report_missing("torch metrics against pytorch-msssim", "pytorch-msssim")
+        return 0
+    print(f"{torch.get_num_threads()} threads, torch {torch.__version__}\n")
+    print("| metric | batch | peer | ms | peer's ms | times as fast |")
+    print("| --- | --- | --- | --: | --: | --: |")
+    for shape in PEER_SHAPES:
+        against_peer(shape)
+    return 0
 
 
 if __name__ == "__main__":

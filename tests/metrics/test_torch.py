@@ -8,7 +8,7 @@ import fusekit_metrics
 from cases import exposure_pair
 from fusekit.errors import InputError, NotApplicableError
 from fusekit_metrics import METRICS
-from fusekit_metrics.torch import gt_ssim, mef_ssim, score, ssim, vif
+from fusekit_metrics.torch import _similarity, gt_ssim, mef_ssim, score, ssim, vif
 
 from .torch_scenes import (
     COLOR,
@@ -99,6 +99,31 @@ def test_gradients_match_finite_differences(name):
         move[index] = direction[index]
         expected = (value(images + step * move) - value(images - step * move)) / (2 * step)
         assert (slopes * move).sum().item() == pytest.approx(expected.item(), rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["ssim", "ms_ssim"])
+@pytest.mark.parametrize("scene", ["focus_color", "clipped", "nearly_flat"])
+def test_the_form_for_other_devices_has_the_exact_score_and_the_cpus_gradient(
+    name, scene, monkeypatch
+):
+    fused, sources = batches(scene)
+    expected = gradient(name, fused, sources)
+    monkeypatch.setattr(_similarity, "similarity_on_cpu", _similarity.similarity_on_device)
+
+    scores, slopes = torch_scores(name, fused, sources), gradient(name, fused, sources)
+
+    assert scores.item() == pytest.approx(scene_score(name, scene), abs=1e-4)
+    assert (slopes - expected).norm() < 0.01 * expected.norm()
+
+
+def test_threads_share_planes_without_changing_a_score(monkeypatch):
+    fused, *sources = noise(3, 3, 1, 300, 400)
+    results = []
+    for threads in ("1", "2"):
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        results.append([mef_ssim(fused, sources), gradient("ssim", fused, sources)])
+
+    torch.testing.assert_close(*results, rtol=0, atol=0)
 
 
 def test_the_gradient_passes_through_the_rounding_of_gray():

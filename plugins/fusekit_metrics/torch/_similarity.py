@@ -11,11 +11,11 @@ from torch.nn.functional import avg_pool2d
 from fusekit_metrics._similarity import SCALE_WEIGHTS
 from fusekit_metrics._windows import STANDARD
 
-from ._batches import WHITE, score_planes
+from ._batches import score_planes
+from ._similarity_on_cpu import C1, C2, similarity_on_cpu
 from ._windows import paired_moments, taps_of
 
 _TAPS = taps_of(STANDARD)
-_C1, _C2 = (stabiliser / WHITE**2 for stabiliser in STANDARD.stabilisers)
 _EXPONENTS = tuple(SCALE_WEIGHTS.tolist())
 
 
@@ -58,17 +58,24 @@ def _ssim(fused: Tensor, sources: Tensor) -> Tensor:
 def _ms_ssim(fused: Tensor, sources: Tensor) -> Tensor:
     scores = []
     for _ in _EXPONENTS[:-1]:
-        _, variances = paired_moments(fused.expand_as(sources), sources, _TAPS)
-        scores.append(1 - 2 * _difference_share(variances, _C2).mean(dim=(-2, -1)))
+        scores.append(_mean_similarity(fused, sources, with_luminance=False))
         fused, sources = halved(fused), halved(sources)
     scores.append(_mean_similarity(fused, sources))
     return combine_scales(scores, _EXPONENTS).mean(dim=0)
 
 
-def _mean_similarity(fused: Tensor, sources: Tensor) -> Tensor:
-    means, variances = paired_moments(fused.expand_as(sources), sources, _TAPS)
-    half_luminance = 0.5 - _difference_share(means.square(), _C1)
-    half_structure = 0.5 - _difference_share(variances, _C2)
+def _mean_similarity(fused: Tensor, sources: Tensor, with_luminance: bool = True) -> Tensor:
+    similarity = similarity_on_cpu if fused.is_cpu else similarity_on_device
+    return similarity(fused.expand_as(sources), sources, with_luminance)
+
+
+def similarity_on_device(first: Tensor, second: Tensor, with_luminance: bool) -> Tensor:
+    """Return the mean SSIM of each pair of planes, by operators that every device has."""
+    means, variances = paired_moments(first, second, _TAPS)
+    half_structure = 0.5 - _difference_share(variances, C2)
+    if not with_luminance:
+        return 2 * half_structure.mean(dim=(-2, -1))
+    half_luminance = 0.5 - _difference_share(means.square(), C1)
     return 4 * (half_luminance * half_structure).mean(dim=(-2, -1))
 
 

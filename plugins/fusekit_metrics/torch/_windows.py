@@ -1,4 +1,4 @@
-"""Sliding windows, as products with a banded matrix in float64.
+"""Sliding windows in float64: the exact metrics' loop on a CPU, and a banded matrix elsewhere.
 
 Float32 loses the variance of a bright, nearly flat window. TF32 and autocast leave float64 alone,
 and a product passes over memory once for each axis, where shifted sums would for each tap. These
@@ -6,18 +6,18 @@ are custom operators so that they may write in place, and so that torch.compile 
 """
 
 from functools import cache
+from math import ceil
 from typing import Any, Sequence  # noqa: UP035  torch 2.6 takes no other in a custom op.
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from fusekit.threads import split_rows
 from fusekit_metrics._windows import Window
 
 # Windows for each product. A wider band multiplies more zeros, but launches fewer kernels.
-_CPU_BLOCK, _GPU_BLOCK = 16, 128
-# The CPU takes a few planes at a time, which stay in its cache.
-_CPU_PIXELS = 1 << 18
+_BLOCK = 128
 
 
 def taps_of(window: Window) -> tuple[float, ...]:
@@ -28,6 +28,26 @@ def taps_of(window: Window) -> tuple[float, ...]:
 def blur(planes: Tensor, taps: Sequence[float]) -> Tensor:
     """Return the weighted sum of each window that lies wholly inside float64 planes."""
     return _blur(planes, taps)
+
+
+@blur.register_kernel("cpu")
+def _blur_on_cpu(planes: Tensor, taps: Sequence[float]) -> Tensor:
+    from fusekit_metrics import _window_kernels
+
+    result = planes.new_empty(_window_shape(planes, taps))
+    (rows, columns), reach = result.shape[-2:], len(taps) - 1
+    pixels = planes.detach().contiguous().view(-1, *planes.shape[-2:]).numpy()
+    sums, half = result.view(-1, rows, columns).numpy(), tuple(taps[: reach // 2 + 1])
+
+    def fill(start: int, stop: int) -> None:
+        """Take a band of the rows of all planes, counted from the first plane to the last."""
+        for plane in range(start // rows, ceil(stop / rows)):
+            top, bottom = max(start - plane * rows, 0), min(stop - plane * rows, rows)
+            covered = pixels[plane, top : bottom + reach]
+            _window_kernels.blur(covered, half, 1, sums[plane, top:bottom])
+
+    split_rows(fill, len(sums) * rows, columns)
+    return result
 
 
 @torch.library.custom_op("fusekit::paired_moments", mutates_args=())
@@ -49,20 +69,10 @@ def paired_moments(first: Tensor, second: Tensor, taps: Sequence[float]) -> tupl
 
 
 def _blur(planes: Tensor, taps: Sequence[float]) -> Tensor:
+    """Filter the planes across and then down, a block of windows at a time."""
     band = _band(tuple(taps), planes.device)
     stack = planes.reshape(-1, *planes.shape[-2:])
     result = stack.new_empty(_window_shape(stack, taps))
-    if planes.is_cpu:
-        count = max(_CPU_PIXELS // stack.shape[1:].numel(), 1)
-        for start in range(0, len(stack), count):
-            _apply_band(band, stack[start : start + count], result[start : start + count])
-    else:
-        _apply_band(band, stack, result)
-    return result.view(_window_shape(planes, taps))
-
-
-def _apply_band(band: Tensor, stack: Tensor, result: Tensor) -> None:
-    """Filter N×H×W planes across and then down, a block of windows at a time."""
     depth, height, width = stack.shape
     _, rows, columns = result.shape
     block, reach = band.shape[0], width - columns
@@ -79,13 +89,13 @@ def _apply_band(band: Tensor, stack: Tensor, result: Tensor) -> None:
         count = min(block, rows - top)
         weights = band[:count, : count + reach].expand(depth, -1, -1)
         torch.bmm(weights, across[:, top : top + count + reach], out=result[:, top : top + count])
+    return result.view(_window_shape(planes, taps))
 
 
 @cache
 def _band(taps: tuple[float, ...], device: torch.device) -> Tensor:
     """Return the matrix whose row i holds the taps from column i on."""
-    block = _CPU_BLOCK if device.type == "cpu" else _GPU_BLOCK
-    rows = [[0.0] * row + list(taps) + [0.0] * (block - 1 - row) for row in range(block)]
+    rows = [[0.0] * row + list(taps) + [0.0] * (_BLOCK - 1 - row) for row in range(_BLOCK)]
     return torch.tensor(rows, dtype=torch.float64, device=device)
 
 
