@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ from fusekit.typing import Device, Precision
 if TYPE_CHECKING:
     import torch
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, kw_only=True)
 class TorchFuser(Fuser):
@@ -23,7 +26,8 @@ class TorchFuser(Fuser):
     Parameters
     ----------
     device
-        ``auto`` takes CUDA, then Apple's MPS, then the CPU.
+        ``auto`` takes CUDA, then Apple's MPS, then the CPU. It also takes the CPU where torch has
+        no kernels for the GPU, or the GPU's memory is too small even for small tiles.
     precision
         The half-size types are faster on some hardware, and can be wrong by several gray levels.
     """
@@ -56,6 +60,18 @@ class TorchFuser(Fuser):
 
     def run_network(self, stack: Stack) -> Image:
         """Pass a K×H×W×C array through `infer`, and return its planes as H×W×C float32."""
+        from fusekit.nn.device import GPUMemoryError
+        from fusekit.nn.tiling import shrinking_tiles
+
+        try:
+            return shrinking_tiles(self._run_on_device)(stack)
+        except GPUMemoryError:
+            if self.device != "auto":
+                raise
+        log.warning("%s does not fit in the GPU's memory. Using the CPU for this image.", self.name)
+        return replace(self, device="cpu").run_network(stack)
+
+    def _run_on_device(self, stack: Stack) -> Image:
         from fusekit.nn.device import as_tensor, inference, resolve_device
 
         network, device = self.network(), resolve_device(self.device)
@@ -81,7 +97,8 @@ def uses_gpu(fuser: Fuser) -> bool:
 
 @lru_cache(maxsize=16)
 def _ready_network(fuser: TorchFuser, _file_times: tuple[int, ...]) -> torch.nn.Module:
-    from fusekit.nn.device import place, resolve_device
+    from fusekit.nn.device import naming_full_gpu, place, resolve_device
 
     device = resolve_device(fuser.device)
-    return place(fuser.load_network(), device).eval().requires_grad_(False)
+    with naming_full_gpu():
+        return place(fuser.load_network(), device).eval().requires_grad_(False)

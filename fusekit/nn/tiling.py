@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator
+from contextvars import ContextVar
+from functools import wraps
 from itertools import groupby, product
-from typing import TypeAlias
+from typing import ParamSpec, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor
 
 from fusekit.filters.tiles import Tile, equal_tiles
+from fusekit.nn.device import GPUMemoryError, naming_full_gpu
 from fusekit.nn.plain import is_plain
 from fusekit.spans import spans
 
@@ -20,13 +23,42 @@ _CPU_TILE_SIDE = 256
 _GPU_TILE_SIDE = 1024
 _GPU_PIXELS = 2048 * 2048
 _PAUSED_PIXELS = 3_000_000  # At 200 channels, paused tiles then hold 2.4 GB.
+_MOST_HALVINGS = 4
+
+_halvings = ContextVar("halvings", default=0)  # Of a tile's side, since memory ran out.
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def shrinking_tiles(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make a function start again, with smaller tiles and batches, when the GPU's memory is out."""
+
+    @wraps(function)
+    def attempt(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        try:
+            with naming_full_gpu():
+                return function(*args, **kwargs)
+        except GPUMemoryError:
+            if _halvings.get() == _MOST_HALVINGS:
+                raise
+        torch.cuda.empty_cache()  # Only now has the error let go of the attempt's tensors.
+        before = _halvings.set(_halvings.get() + 1)
+        try:
+            return attempt(*args, **kwargs)
+        finally:
+            _halvings.reset(before)
+
+    return attempt
 
 
 def batch_size(device: torch.device, pixels: int) -> int:
     """Return how many images of this many pixels to give a network at once."""
-    return max((_CPU_TILE_SIDE**2 if device.type == "cpu" else _GPU_PIXELS) // pixels, 1)
+    most = _CPU_TILE_SIDE**2 if device.type == "cpu" else _GPU_PIXELS
+    return max(most // 4 ** _halvings.get() // pixels, 1)
 
 
+@shrinking_tiles
 def map_tiles(
     function: Callable[[Tensor], Tensor],
     images: Tensor,
@@ -62,6 +94,7 @@ def map_tiles(
     return _assemble(outputs, tiles, len(images))
 
 
+@shrinking_tiles
 def map_tiles_in_stages(function: Callable[[Tensor], Stages], image: Tensor, radius: int) -> Tensor:
     """Tile a network that has instance norm, channel attention or other whole-image means.
 
@@ -83,7 +116,7 @@ def map_tiles_in_stages(function: Callable[[Tensor], Stages], image: Tensor, rad
             if index in paused:
                 return paused[index].send(means[-1])
             stages = function(image[..., *tiles[index].window])
-            if index * pixels < _PAUSED_PIXELS * len(tiles):
+            if index * pixels * 4 ** _halvings.get() < _PAUSED_PIXELS * len(tiles):
                 paused[index] = stages
             features = next(stages)
             for known in means:
@@ -112,6 +145,7 @@ def channel_sums(features: Tensor) -> Tensor:
 
 def _tiles(images: Tensor, radius: int, stride: int, cpu_side: int) -> list[Tile]:
     side = max(cpu_side if images.is_cpu else _GPU_TILE_SIDE, 8 * radius)
+    side = max(side // 2 ** _halvings.get(), 2 * radius, 1)
     size = images.shape[-2:]
     return equal_tiles(size, max(size) if is_plain() else side, radius, stride)
 

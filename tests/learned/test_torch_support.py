@@ -99,7 +99,7 @@ def test_a_checkpoint_may_hold_only_the_types_that_its_reader_names(tmp_path):
 
 @pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="needs torch 2.9")
 @pytest.mark.parametrize(
-    "setting", ["backends.fp32_precision = 'ieee'", "set_float32_matmul_precision('high')"]
+    "setting", ["backends.fp32_precision = 'ieee'", "set_float32_matmul_precision('medium')"]
 )
 def test_inference_turns_tf32_off_and_then_restores_the_users_setting(setting):
     program = f"""
@@ -107,10 +107,11 @@ import torch
 from fusekit.nn.device import inference
 
 torch.{setting}
-owners = torch.backends.cuda.matmul, torch.backends.cudnn.conv
+owners = torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.mkldnn.matmul
 before = [owner.fp32_precision for owner in owners]
 with inference(torch.device("cuda")):
-    assert [owner.fp32_precision for owner in owners] == ["ieee", "ieee"]
+    assert [owner.fp32_precision for owner in owners] == ["ieee"] * 3
+    assert not torch.backends.cuda.matmul.allow_tf32
 assert [owner.fp32_precision for owner in owners] == before
 """
     subprocess.run([sys.executable, "-c", program], check=True)
