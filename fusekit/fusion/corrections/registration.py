@@ -148,7 +148,9 @@ def _detail(plane: Plane) -> Plane:
     import cv2
 
     band = band_pass(plane)
-    band /= cv2.blur(np.abs(band), (15, 15)) + np.float32(_NOISE)
+    contrast = cv2.blur(np.abs(band), (15, 15))
+    contrast += _NOISE
+    band /= contrast
     return without_rim(band)
 
 

@@ -26,6 +26,7 @@ _GENERATORS: dict[Motion, Plane] = {
     "similarity": np.array([*_SHIFTS, _UNIT[0, 0] + _UNIT[1, 1], _UNIT[1, 0] - _UNIT[0, 1]]),
     "homography": _UNIT.reshape(9, 3, 3)[:8],
 }
+_CROSS = np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]], np.float32)[..., None]
 _CANDIDATES = 60_000  # Of which the strongest third is tracked.
 _OUTLIER = 0.5  # The misfit that halves a point's weight, where the detail's contrast is 1.
 _BLOCK = 16
@@ -65,10 +66,17 @@ def largest_move(matrix: Matrix, shape: tuple[int, ...]) -> float:
     return float(np.hypot(*(moved(matrix, corners(shape)) - corners(shape))).max())
 
 
-def _with_slopes(plane: Plane) -> list[Plane]:
+def _samples(plane: Plane, points: Plane) -> Plane:
+    """Return a plane's values at 2×…×N points, between its pixels."""
     import cv2
 
-    return [plane, *(cv2.Sobel(plane, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))]
+    return cv2.remap(plane, *points.reshape(2, -1, points.shape[-1]), cv2.INTER_LINEAR)
+
+
+def _with_slopes(plane: Plane, points: Plane) -> Plane:
+    """Return the value and the slopes across and down at 2×N points, as 3×N."""
+    value, right, left, below, above = _samples(plane, points[:, None] + _CROSS)
+    return np.array([value, (right - left) / 2, (below - above) / 2])
 
 
 def _correlation(a: Plane, b: Plane) -> float:
@@ -80,13 +88,15 @@ class Tracker:
 
     def __init__(self, ours: Plane, theirs: Plane) -> None:
         height, width = ours.shape
-        step, planes = ceil(sqrt(ours.size / _CANDIDATES)), _with_slopes(ours)
-        strength = planes[1][::step, ::step] ** 2 + planes[2][::step, ::step] ** 2
-        cut = np.partition(strength.ravel(), 2 * strength.size // 3)[2 * strength.size // 3]
+        step = ceil(sqrt(ours.size / _CANDIDATES))
+        grid = np.mgrid[:height:step, :width:step][::-1].reshape(2, -1)
+        parts = np.array_split(grid.astype(np.float32), 4, axis=1)  # OpenCV's limit is 32,767.
+        found = np.hstack([_with_slopes(ours, each) for each in parts])
+        strength = found[1] ** 2 + found[2] ** 2
+        cut = np.partition(strength, 2 * strength.size // 3)[2 * strength.size // 3]
         chosen = np.flatnonzero(strength >= cut)[: _CANDIDATES // 2]
-        rows, columns = (step * index for index in np.unravel_index(chosen, strength.shape))
-        self._ours = np.array([plane[rows, columns] for plane in planes])
-        self._theirs = _with_slopes(theirs)
+        columns, rows = grid[:, chosen]
+        self._ours, self._theirs = found[:, chosen], theirs
         self._points = np.array([columns, rows], np.float32)
         self._blocks = rows // _BLOCK * ceil(width / _BLOCK) + columns // _BLOCK
         self._corners = corners(ours.shape)
@@ -98,7 +108,7 @@ class Tracker:
         )
 
     def correlation(self, matrix: Matrix) -> float:
-        return _correlation(self._ours[0], self._seen(matrix, self._theirs[:1])[0])
+        return _correlation(self._ours[0], _samples(self._theirs, self._moved(matrix))[0])
 
     def refine(self, matrix: Matrix, motion: Motion) -> Match:
         generators = _GENERATORS[motion]
@@ -121,15 +131,12 @@ class Tracker:
         flows = generators[..., :2] @ units + generators[..., 2:]
         return flows[:, :2] - units * flows[:, 2:]
 
-    def _seen(self, matrix: Matrix, planes: list[Plane]) -> Plane:
-        import cv2
-
-        x, y = moved(matrix.astype(np.float32), self._points)[:, None]
-        return np.concatenate([cv2.remap(each, x, y, cv2.INTER_LINEAR) for each in planes])
+    def _moved(self, matrix: Matrix) -> Plane:
+        return moved(matrix.astype(np.float32), self._points).astype(np.float32, copy=False)
 
     def _linearize(self, matrix: Matrix, flows: Plane) -> tuple[Matrix, Plane, float]:
         """Return the inverse normal matrix, each point's pull on it, and the correlation."""
-        theirs = self._seen(matrix, self._theirs)
+        theirs = _with_slopes(self._theirs, self._moved(matrix))
         a, b = self._ours[0], theirs[0]
         misfit = a - b
         slopes = (self._ours[1:] + theirs[1:]) / 2
