@@ -1,7 +1,7 @@
 """Load a network from our weights files or from the authors' checkpoint."""
 
 import re
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 
 import torch
@@ -36,11 +36,12 @@ _RELEASE_NAMES = {
 def load_network(path: Path) -> Network:
     if path.suffix == ".safetensors":
         tensors, about = load_weights(path, "transmef")
-        shape = Shape(**{field.name: about["recipe"][field.name] for field in fields(Shape)})
+        recipe = about["recipe"]
     else:
-        tensors, shape = _release_tensors(path), Shape()
+        tensors, recipe = _release_tensors(path), asdict(Shape())
     with torch.device("meta"):
-        network = Network(shape)
+        network = Network(Shape(**{field.name: recipe[field.name] for field in fields(Shape)}))
+    network.has_identity_channel = recipe.get("identity_channel", False)
     fill(network, tensors, path)
     return network
 

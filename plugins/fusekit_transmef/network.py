@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, cast
 
 import torch
 from torch import Tensor, nn
@@ -53,11 +53,12 @@ class Network(nn.Module):
         self.decoder = _blocks([shape.enhancement[-1], *shape.decoder])
         self.output = nn.Conv2d(shape.decoder[-1], 1, 1)
         self.radius = 2 * len(shape.cnn + shape.enhancement + shape.decoder)
+        self.has_identity_channel = False
 
     def forward(self, planes: Tensor) -> Tensor:
         """Restore each plane of N×C×H×W on its own."""
         features = self._encode(self._with_context(planes).flatten(0, 1))
-        return self._decode(features).reshape(planes.shape)
+        return self._decode(features, planes.flatten(0, 1)[:, None]).reshape(planes.shape)
 
     def fuse(self, stacks: Tensor) -> Tensor:
         """Decode the mean of the sources' features: N×K×H×W to N×1×H×W, in bounded memory."""
@@ -69,6 +70,7 @@ class Network(nn.Module):
         The network starts by copying its input. From a random start, most of a short training goes
         into learning that, and the noise of later steps keeps disturbing it.
         """
+        self.has_identity_channel = True
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and layer.bias is not None:
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
@@ -92,7 +94,7 @@ class Network(nn.Module):
             for features in self._encode(some.flatten(0, 1)).unflatten(0, (count, -1)).unbind(1):
                 total = features if total is None else total.add_(features)
         assert total is not None
-        return self._decode(total.div_(sources))
+        return self._decode(total.div_(sources), tiles[:, :, 0])
 
     def _encode(self, planes: Tensor) -> Tensor:
         local = self.cnn(planes[:, :1]).permute(0, 2, 3, 1)
@@ -100,8 +102,14 @@ class Network(nn.Module):
         # Joined along the last axis, the features stay channels-last.
         return self.enhancement(torch.cat([local, context], dim=3).permute(0, 3, 1, 2))
 
-    def _decode(self, features: Tensor) -> Tensor:
-        return self.output(self.decoder(features))
+    def _decode(self, features: Tensor, stacks: Tensor) -> Tensor:
+        """Decode the mean features of N×K×H×W planes."""
+        features = self.decoder(features)
+        if not self.has_identity_channel or features.dtype == stacks.dtype:
+            return self.output(features)
+        # Half-size numbers would round the picture. It goes round them, and they only correct it.
+        correction = functional.conv2d(features, _without_first(1, self.output.weight))
+        return stacks.mean(dim=1, keepdim=True) + correction + cast(Tensor, self.output.bias)
 
 
 class Transformer(nn.Module):
@@ -158,10 +166,10 @@ class _Layer(nn.Module):
         return tokens + self.dropout(self.mlp_out(hidden))
 
 
-def _without_first(axis: int, gradient: Tensor) -> Tensor:
-    gradient = gradient.clone()
-    gradient.select(axis, 0).zero_()
-    return gradient
+def _without_first(axis: int, tensor: Tensor) -> Tensor:
+    tensor = tensor.clone()
+    tensor.select(axis, 0).zero_()
+    return tensor
 
 
 def _blocks(channels: Sequence[int]) -> nn.Sequential:

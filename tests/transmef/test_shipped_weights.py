@@ -29,6 +29,18 @@ def test_damage_to_unseen_photographs_is_repaired(kind, least_db):
     assert repair >= least_db
 
 
+def test_bfloat16_does_not_round_the_picture():
+    sources = [np.float32(0.5 + data.camera()[200:296, 200:296] / k) for k in (600, 900)]
+
+    whole, half = (
+        fusekit.fuse(sources, "transmef", stretch=False, precision=precision)
+        for precision in ("float32", "bfloat16")
+    )
+
+    # Above 0.5, bfloat16's step is one gray level, so rounding errs by a quarter on average.
+    assert 255 * np.abs(half - whole).mean() < 0.1
+
+
 def test_they_are_small_and_come_from_the_compact_preset():
     recipe = _shipped_header()["recipe"]
     del recipe["data"]
