@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fusekit_datasets import columns, names
+from fusekit_datasets.bands import without_other_sizes
 from fusekit_datasets.flat import as_stack, lettered_sources, read_files, require_distinct
 from fusekit_datasets.readings import BY_SCENE, Group, Reading
 from fusekit_datasets.tree import Folder
@@ -36,7 +37,7 @@ def read_folder(folder: Folder, views: Views, has_siblings: bool = False) -> Rea
 def _across_or_below(
     folder: Folder, children: Sequence[Folder], views: Views, has_siblings: bool
 ) -> Reading:
-    across = columns.across(children)
+    across = columns.across(without_other_sizes(children))
     if across is None or (not across.is_stated and views.refutes(across)):
         return _below(folder, children, views, has_siblings)
     rival = Reading() if across.is_stated else _below(folder, children, views, has_siblings)
@@ -106,6 +107,11 @@ def _add_references(reading: Reading, folder: Folder, views: Views) -> None:
     """Take a folder that is named for truths, maps or results."""
     files = columns.files_of_scenes(folder, [group.name for group in reading.groups])
     is_truth, is_map = (kind.fullmatch(folder.name) for kind in (_TRUTH_FOLDER, _MAP_FOLDER))
+    # An infrared set has no ideal picture: its labels and masks are for detection.
+    is_infrared = any(group.roles.are_bands for group in reading.groups)
+    if files and is_infrared and not re.fullmatch(names.TRUTH, folder.name.casefold()):
+        reading.ignored.append(folder.path)
+        return
     if files and (is_truth or is_map):
         require_distinct(folder.path, folder.images)
         for group in reading.groups:

@@ -28,6 +28,8 @@ class Roles:
         Whether sources are commonly marked so and scenes are not: by A and B, or by words.
     are_words
         Whether each is a word for a source, such as "under" or "ir".
+    are_bands
+        Whether those words are for an infrared and a visible source.
     """
 
     sources: tuple[str, ...]
@@ -37,6 +39,7 @@ class Roles:
     are_sources: bool
     are_usual: bool
     are_words: bool
+    are_bands: bool
 
 
 @lru_cache(maxsize=256)
@@ -69,6 +72,7 @@ def roles_of(marks: tuple[str, ...], in_name_order: bool = False) -> Roles:
         are_sources=len(sources) < 3 or are_words or are_steps or _is_series(sources),
         are_usual=are_words or are_letters,
         are_words=are_words,
+        are_bands=are_words and all(known[mark] in names.INFRARED for mark in sources),
     )
 
 

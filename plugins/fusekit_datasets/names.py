@@ -11,7 +11,9 @@ RESULT = r"fused|fusion|results?|outputs?|merged|stacked"
 _FIRST = "under underexposed ue dark low short near front foreground"
 _MIDDLE = "normal mid middle medium mean"
 _LAST = "over overexposed oe bright high long far back background"
-INFRARED = dict.fromkeys(["ir", "inf", "infrared", "cropinfrared", "lwir", "thermal"], 0)
+INFRARED = dict.fromkeys(
+    ["ir", "inf", "infrared", "cropinfrared", "lwir", "mwir", "tir", "thermal"], 0
+)
 INFRARED |= dict.fromkeys(["vi", "vis", "visible", "rgb"], 2)
 ROLES = INFRARED | {
     word: place for place, words in enumerate([_FIRST, _MIDDLE, _LAST]) for word in words.split()
@@ -30,6 +32,12 @@ def loose(name: str) -> str:
     """Return a name without its case, its zero padding and its kind of separator."""
     parts = _PART.findall(unicodedata.normalize("NFC", name).casefold())
     return " ".join([str(int(part)) if part.isdecimal() else part for part in parts])
+
+
+def bands(name: str) -> list[str]:
+    """Return "infrared" or "visible" for each word of a name or path that stands for one."""
+    words = map(str.casefold, WORD.findall(re.sub(r"[\\/]", " ", name)))
+    return ["visible" if INFRARED[word] else "infrared" for word in words if word in INFRARED]
 
 
 def own_words(names: Sequence[str]) -> list[list[str]]:

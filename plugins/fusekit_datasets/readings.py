@@ -37,6 +37,14 @@ class Group:
         return frozenset(self.files) if self.layout == BY_MARK else len(self.files)
 
     @property
+    def is_infrared(self) -> bool:
+        """Whether the names leave no doubt of an infrared-visible pair.
+
+        Its pixels cannot refute them: several of VIFB's 21 pairs have few edges in common.
+        """
+        return self.roles.are_bands and (self.layout == BY_SOURCE or not self.roles.unexplained)
+
+    @property
     def sources(self) -> list[Path]:
         return [self.files[mark] for mark in self.roles.sources]
 

@@ -47,7 +47,8 @@ class Views:
 
     def support(self, reading: Reading) -> float | None:
         """Return the share of the scenes that show one view."""
-        verdicts = [self.is_one_view(group) for group in spread(reading.groups, _SCENES)]
+        sampled = spread(reading.groups, _SCENES)
+        verdicts = [group.is_infrared or self.is_one_view(group) for group in sampled]
         known = [verdict for verdict in verdicts if verdict is not None]
         return sum(known) / len(known) if known else None
 

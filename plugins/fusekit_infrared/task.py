@@ -1,5 +1,6 @@
 """The task: which source is which, and where the colour comes from."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from fusekit.image.arrays import Image
 from fusekit.task import Evidence, Task
 from fusekit.typing import Floats
-from fusekit_infrared.roles import own_bands
+from fusekit_datasets import names
 
 _ROLES = ("infrared", "visible")
 
@@ -17,7 +18,7 @@ class _InfraredTask(Task):
         """Know the roles by their other names too, such as IR, thermal, VIS and RGB."""
         if len(labels) != len(_ROLES):
             return super().role_order(labels)  # It refuses them.
-        first, second = own_bands(labels)
+        first, second = _own_bands(labels)
         is_reversed = "visible" in first or "infrared" in second
         is_in_order = "infrared" in first or "visible" in second
         return [1, 0] if is_reversed and not is_in_order else [0, 1]
@@ -27,7 +28,16 @@ def _recognise(evidence: Evidence) -> float:
     """Go by names alone: a gray picture beside a coloured one could be many things."""
     if len(evidence.labels) != len(_ROLES):
         return 0
-    return own_bands(evidence.labels) in ([{"infrared"}, {"visible"}], [{"visible"}, {"infrared"}])
+    return _own_bands(evidence.labels) in ([{"infrared"}, {"visible"}], [{"visible"}, {"infrared"}])
+
+
+def _own_bands(labels: Sequence[str]) -> list[set[str]]:
+    """Return the bands that each of two paths names more often than the other does.
+
+    So the name of a folder that holds both, such as ``ir_vis``, tells nothing.
+    """
+    first, second = (Counter(names.bands(label)) for label in labels)
+    return [set(first - second), set(second - first)]
 
 
 def _of_the_visible(chromas: Floats) -> Floats:
