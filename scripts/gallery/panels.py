@@ -1,0 +1,27 @@
+"""Lay captioned images out as one small picture of the manual."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from fusekit import Image
+from fusekit.image.arrays import convert
+
+PICTURES = Path(__file__).parents[2] / "docs" / "pictures"
+_WIDTH, _DPI, _CAPTION = 8, 120, 0.3  # Inches, and pixels in each.
+
+
+def save_panels(name: str, *rows: Mapping[str, Image]) -> None:
+    """Save rows of images of one shape, each under its caption, as docs/pictures/NAME.jpg."""
+    height, width = next(iter(rows[0].values())).shape[:2]
+    row_height = _WIDTH / len(rows[0]) * height / width + _CAPTION
+    figure = Figure((_WIDTH, len(rows) * row_height), layout="constrained")
+    grid = figure.subplots(len(rows), len(rows[0]), squeeze=False)
+    for row, all_axes in zip(rows, grid, strict=True):
+        for (caption, image), axes in zip(row.items(), all_axes, strict=True):
+            axes.imshow(convert(image, np.uint8), cmap="gray", vmin=0, vmax=255)
+            axes.set_title(caption, fontsize=10)
+            axes.set_axis_off()
+    figure.savefig(PICTURES / f"{name}.jpg", dpi=_DPI, pil_kwargs={"quality": 78, "optimize": True})
