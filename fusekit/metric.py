@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from fusekit.errors import InputError, NotApplicableError, PluginError
 from fusekit.image.arrays import require_same_size, size_text
-from fusekit.picture import Color, Picture, planes
+from fusekit.picture import Color, Picture, planes, whole
 
 Better: TypeAlias = Literal["higher", "lower", "zero"]
 """Which scores are better: high ones, low ones, or those nearest to zero."""
@@ -81,6 +81,9 @@ class Metric:
         Whether the "channels" rule scores gray instead, because the definition says so.
     keeps_depth
         Whether the formula takes images of more than 8 bits unrounded, as floats in 0..255.
+    keeps_color
+        Whether the formula takes whole H×W×3 pictures, once, in place of each plane in turn. A gray
+        picture, and any under the "gray" rule, comes with three equal channels.
     working_bytes
         The memory that the formula takes for each pixel. Commands refuse what would not fit.
 
@@ -101,6 +104,7 @@ class Metric:
     citation: str = ""
     prefers_gray: bool = False
     keeps_depth: bool = False
+    keeps_color: bool = False
     working_bytes: int = 24
 
     def __post_init__(self) -> None:
@@ -131,10 +135,11 @@ class Metric:
             pictures = [picture.unrounded() for picture in pictures]
         if self.prefers_gray and color == "channels":
             color = "gray"
+        groups = [whole(pictures, color)] if self.keeps_color else planes(pictures, color)
         with np.errstate(divide="ignore", invalid="ignore"):
             scores = [
                 float(self.formula(plane, () if self.sources == "none" else source_planes))
-                for plane, *source_planes in planes(pictures, color)
+                for plane, *source_planes in groups
             ]
         return sum(scores) / len(scores)
 
@@ -171,6 +176,7 @@ def metric(
     citation: str = "",
     prefers_gray: bool = False,
     keeps_depth: bool = False,
+    keeps_color: bool = False,
     working_bytes: int = Metric.working_bytes,
 ) -> Callable[[Formula], MetricFunction]:
     """Turn a formula on pictures into a function ``f(fused, sources, color="channels")`` on arrays.
@@ -200,6 +206,7 @@ def metric(
             citation=citation,
             prefers_gray=prefers_gray,
             keeps_depth=keeps_depth,
+            keeps_color=keeps_color,
             working_bytes=working_bytes,
         )
         return _as_function(declared)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,9 @@ from fusekit.errors import InputError
 from fusekit.filters import gray8, to_gray
 from fusekit.image.arrays import Image, as_image, convert
 from fusekit.spans import bands
+
+if TYPE_CHECKING:
+    import torch
 
 Color: TypeAlias = Literal["channels", "gray", "side_by_side"]
 """How a metric, which is defined on one plane, treats RGB."""
@@ -83,11 +86,21 @@ class Picture:
         levels = np.divide(convert(self._original, np.uint16), 257, dtype=np.float32)
         return self if np.array_equal(levels, self.pixels) else self.derive(levels)
 
+    def to_tensor(self) -> "torch.Tensor":
+        """Return a copy as most networks take it: 1×C×H×W float32 in 0..1, on the CPU.
+
+        >>> Picture(np.ones((4, 5, 3)), "fused").to_tensor().shape
+        torch.Size([1, 3, 4, 5])
+        """
+        import torch
+
+        channels_first = np.moveaxis(np.atleast_3d(self.pixels), 2, 0)
+        return torch.from_numpy(np.divide(channels_first, 255, dtype=np.float32, order="C"))[None]
+
 
 def planes(pictures: Sequence[Picture], color: Color) -> list[Sequence[Picture]]:
     """Apply a colour rule: return one or three groups, each with one plane of every picture."""
-    if color not in get_args(Color):
-        raise InputError(f"color is {color!r}. Pass one of: {', '.join(get_args(Color))}.")
+    require_color(color)
     if all(picture.pixels.ndim == 2 for picture in pictures):
         return [pictures]
     if color == "channels":
@@ -95,6 +108,23 @@ def planes(pictures: Sequence[Picture], color: Color) -> list[Sequence[Picture]]
     if color == "gray":
         return [[each if each.pixels.ndim == 2 else each.cached(_gray) for each in pictures]]
     return [[picture.cached(_side_by_side) for picture in pictures]]
+
+
+def whole(pictures: Sequence[Picture], color: Color) -> list[Picture]:
+    """Return the pictures with three channels each, which are equal under the "gray" rule."""
+    require_color(color)
+    if color == "gray":
+        (pictures,) = planes(pictures, color)
+    return [each if each.pixels.ndim == 3 else each.cached(_tripled) for each in pictures]
+
+
+def require_color(color: Color) -> None:
+    if color not in get_args(Color):
+        raise InputError(f"color is {color!r}. Pass one of: {', '.join(get_args(Color))}.")
+
+
+def _tripled(picture: Picture) -> Picture:
+    return picture.derive(np.dstack([picture.pixels] * 3))
 
 
 def _channels(picture: Picture) -> list[Picture]:

@@ -1,6 +1,7 @@
 """``fusekit run``."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import get_args
@@ -8,12 +9,14 @@ from typing import get_args
 import click
 
 from fusekit.cli.shared_options import white_option
+from fusekit.errors import InputError
 from fusekit.files import safe_name
 from fusekit.harness.globs import GlobDataset
-from fusekit.harness.plan import Plan, make_plan
+from fusekit.harness.plan import DatasetLike, Plan, make_plan
 from fusekit.harness.resume import OtherDataError
 from fusekit.harness.run import DEFAULT_TIMEOUT, Executor, execute
 from fusekit.picture import Color
+from fusekit.results.results import Results
 from fusekit.text import printable
 from fusekit.threads import thread_count
 from fusekit.typing import Device
@@ -50,7 +53,19 @@ def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[
     metavar="NAME=FOLDER",
     help="Score the images that another program made. May be repeated.",
 )
-@click.option("--dataset", metavar="NAME|FOLDER", help="[default: the demo set of the task]")
+@click.option(
+    "--common",
+    is_flag=True,
+    help="Where --results are cropped or lack a scene, score every method on what all cover.",
+)
+@click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    metavar="NAME|FOLDER",
+    help="May be repeated: each gets its own run folder.  [default: the demo set of the task]",
+)
+@click.option("--scene", "scenes", multiple=True, metavar="NAME", help="Use only these scenes.")
 @click.option(
     "--source",
     "sources",
@@ -61,7 +76,11 @@ def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[
 @click.option("--truth", metavar="GLOB", help="The ground truth that goes with --source.")
 @click.option("--suite", metavar="NAME", help="Preprocessing and metrics.  [default: the task's]")
 @click.option(
-    "--metric", "metrics", multiple=True, metavar="ID", help="Use these, not the suite's."
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="ID|FILE.py:NAME",
+    help="Use these, not the suite's.",
 )
 @click.option("--color", type=click.Choice(get_args(Color)), help="[default: the suite's rule]")
 @white_option
@@ -87,12 +106,14 @@ def _folders(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="The run folder.  [default: runs/DATASET]",
+    help="The run folder, or the parent of several data sets'.  [default: runs/DATASET]",
 )
 def run(
     methods: tuple[str, ...],
     folders: dict[str, str],
-    dataset: str | None,
+    common: bool,
+    datasets: tuple[str, ...],
+    scenes: tuple[str, ...],
     sources: tuple[str, ...],
     truth: str | None,
     suite: str | None,
@@ -113,43 +134,60 @@ def run(
     """
     from fusekit.report.terminal import print_table
 
-    if (sources and dataset) or (truth and not sources):
+    if (sources and datasets) or (truth and not sources):
         raise click.UsageError("Give either --dataset, or --source with any --truth.")
-    plan = make_plan(
-        methods,
-        GlobDataset(sources, truth) if sources else dataset,
-        suite=suite,
-        metrics=metrics,
-        task=task,
-        limit=limit,
-        device=device,
-        results=folders,
-        color=color,
-        white=white,
-    )
-    if workers is None:
-        workers = 0 if scheduler else _default_workers(plan)
-    executor = Executor(workers, scheduler, timeout)
-    for folder in [out] if out else _default_folders(plan):
-        try:
-            results = execute(plan, folder, executor, progress=True)
-            break
-        except OtherDataError:
-            if out:
-                raise
-    print_table(results)
-    place = printable(str(folder))
-    click.echo(f"\nThe images, the scores and report.html are in {place}", err=True)
-    if results.failures:
-        raise click.ClickException("\n".join(["Some jobs failed.", *results.failures]))
+    data: list[DatasetLike | None] = [GlobDataset(sources, truth)] if sources else []
+    data = data or [*dict.fromkeys(datasets)] or [None]
+    plans = [
+        make_plan(
+            methods,
+            dataset,
+            suite=suite,
+            metrics=metrics,
+            task=task,
+            limit=limit,
+            scenes=scenes,
+            device=device,
+            results=folders,
+            common=common,
+            color=color,
+            white=white,
+            one_of_several=len(data) > 1,
+        )
+        for dataset in data
+    ]
+    found = {scene.name for plan in plans for scene in plan.scenes}
+    if not limit and (unknown := [name for name in scenes if name not in found]):
+        raise InputError(f"None of the data sets has a scene '{unknown[0]}'.")
+    failures = []
+    for plan in plans:
+        default_workers = 0 if scheduler else _default_workers(plan)
+        executor = Executor(default_workers if workers is None else workers, scheduler, timeout)
+        if out and len(plans) == 1:
+            results = execute(plan, out, executor, progress=True)
+        else:
+            results = _execute_in_own_folder(plan, out or Path("runs"), executor)
+        print_table(results)
+        place = printable(str(results.folder))
+        click.echo(f"\nThe images, the scores and report.html are in {place}", err=True)
+        failures += [f"{plan.dataset}: {each}" if plans[1:] else each for each in results.failures]
+    if failures:
+        raise click.ClickException("\n".join(["Some jobs failed.", *failures]))
 
 
-def _default_folders(plan: Plan) -> Iterator[Path]:
-    """Yield ``runs/NAME``, and then a folder for each further data set of that name."""
+def _execute_in_own_folder(plan: Plan, parent: Path, executor: Executor) -> Results:
+    names = _folder_names(plan)
+    while True:
+        with suppress(OtherDataError):
+            return execute(plan, parent / next(names), executor, progress=True)
+
+
+def _folder_names(plan: Plan) -> Iterator[str]:
+    """Yield the data set's name, and then one for each further data set of that name."""
     suffix = "" if plan.suite.name == plan.task.default_suite else f"-{plan.suite.name}"
     parent = f"{plan.data_folder.parent.name}-" if plan.data_folder else ""
     names = chain([plan.dataset, parent + plan.dataset], (f"{plan.dataset}-{n}" for n in count(2)))
-    return (Path("runs", safe_name(name + suffix)) for name in names)
+    return (safe_name(name + suffix) for name in names)
 
 
 def _default_workers(plan: Plan) -> int:

@@ -15,6 +15,7 @@ from fusekit.fusion.scoring import load_for_scoring, read_result, require_size
 from fusekit.image.io.headers import Headers
 from fusekit.metric import Metric
 from fusekit.picture import Color, Picture
+from fusekit.plugin_host.metrics import make_metrics
 from fusekit.plugin_host.registry import installed
 
 _PATH = click.Path(path_type=Path)
@@ -27,7 +28,7 @@ _PATH = click.Path(path_type=Path)
     "--metric",
     "names",
     multiple=True,
-    metavar="ID",
+    metavar="ID|FILE.py:NAME",
     help="May be repeated.  [default: those of the exposure and focus suites]",
 )
 @click.option("--color", type=click.Choice(get_args(Color)), default="channels", show_default=True)
@@ -42,7 +43,7 @@ def score(
     as_json: bool,
 ) -> None:
     """Score one fused image against its sources."""
-    metrics = [installed().metrics.find(name) for name in names] or _default_metrics()
+    metrics = make_metrics(names) or _default_metrics()
     headers = Headers(sources)
     require_size(fused, headers.shape)
     require_memory_to_score(headers, dict.fromkeys(metrics, color))

@@ -32,14 +32,20 @@ def load_for_scoring(headers: Headers, white: int | None) -> SourceStack:
     return stack
 
 
-def require_size(path: Path, shape: tuple[int, ...]) -> None:
-    """Refuse, from its header, a file that has another size."""
+def require_size(path: Path, shape: tuple[int, ...], if_cropped: str = "") -> None:
+    """Refuse, from its header, a file that has another size. Advise on one that may be a crop."""
     page = only_page(path)
     if page.shape[:2] != shape[:2]:
+        advice = f" {if_cropped}" if if_cropped and fits_inside(page.shape, shape) else ""
         raise InputError(
             f"Wrong size: {path} is {size_text(page)}, but the scene is scored at "
-            f"{shape[1]}x{shape[0]}. Nothing is resized."
+            f"{shape[1]}x{shape[0]}. Nothing is resized.{advice}"
         )
+
+
+def fits_inside(shape: tuple[int, ...], whole: tuple[int, ...]) -> bool:
+    """Tell whether an image is smaller than another, as a crop of it would be."""
+    return shape[:2] != whole[:2] and shape[0] <= whole[0] and shape[1] <= whole[1]
 
 
 def read_result(path: Path, stack: SourceStack) -> Image:

@@ -7,13 +7,14 @@ from typing import Any
 
 from fusekit.dataset import ImageSource, Scene
 from fusekit.fuser import Fuser
-from fusekit.harness.keys import code_key, content_key, digest, method_key
+from fusekit.harness.keys import code_key, content_key, digest, method_key, metric_key
 from fusekit.harness.plan import Plan
 from fusekit.metric import Metric
 from fusekit.plugin_host.faults import FAULTS, describe_error
 from fusekit.plugin_host.functions import FunctionFuser
 from fusekit.plugin_host.method_files import FromFile
 from fusekit.plugin_host.references import references
+from fusekit.plugin_host.registry import installed
 from fusekit.results.info import describe_method, describe_training
 from fusekit.results.store import Entry, Store
 
@@ -41,6 +42,7 @@ def facts_of(plan: Plan) -> dict[str, Any]:
         "task": plan.task.name,
         "published": published,
         "references": references("suite", plan.suite.name) | cited,
+        "left_out": plan.left_out,
     }
 
 
@@ -61,6 +63,8 @@ def scene_entries(plan: Plan, store: Store) -> dict[str, Entry]:
             reason = describe_error(error)
             log.warning("Cannot read the scene %s of %s. %s", scene.name, plan.dataset, reason)
             scenes[scene.name] = stored.get(scene.name, _UNREADABLE)
+    for name, (area, share, _) in plan.areas.items():
+        scenes[name].about["area"] = {**area._asdict(), "share": share}
     return scenes
 
 
@@ -80,9 +84,16 @@ def metric_entry(metric: Metric, plan: Plan, ranks: bool) -> Entry:
         "summary": metric.summary,
         "color": color,
         "ranks": ranks,
-        "references": references("metric", metric.name),
     }
-    return Entry(digest(color, code_key(metric.formula)), about)
+    if _is_installed(metric):
+        about["references"] = references("metric", metric.name)
+    else:  # It may share its name with one that is.
+        about |= {"references": {}, "own": True}
+    return Entry(digest(color, metric_key(metric)), about)
+
+
+def _is_installed(metric: Metric) -> bool:
+    return any(metric.formula is each.formula for each in installed().metrics.values())
 
 
 def _scene_entry(scene: Scene, preprocessing: str | None, data_folder: Path | None) -> Entry:

@@ -17,6 +17,8 @@ from fusekit.fuser import Fuser
 from fusekit.fusion.apply import Fusion, apply_fuser
 from fusekit.fusion.memory import require_memory, require_memory_to_score
 from fusekit.fusion.scoring import has_lost_color, read_result, require_size
+from fusekit.harness.areas import Area
+from fusekit.harness.costs import cost_of
 from fusekit.harness.loaded_scene import LoadedScene, has_references
 from fusekit.image.arrays import Image
 from fusekit.image.io.focus_maps import map_to_picture
@@ -29,16 +31,25 @@ from fusekit.nn.fuser import forget_networks
 from fusekit.picture import Picture
 from fusekit.plugin_host.faults import FAULTS, describe_error
 from fusekit.results import layout
-from fusekit.results.records import FusionRecord, Outcome, Score
+from fusekit.results.records import Cost, FusionRecord, Outcome, Score
 from fusekit.suite import Suite
 from fusekit.task import Task
 
 _WARM_UP_SIDE = 64
+_IF_CROPPED = "If it is a crop, --common scores every method on the area that all cover."
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Job:
-    """Score the image that a fuser makes, a `given` file, or else the one saved in the folder."""
+    """Score the image that a fuser makes, a `given` file, or else the one saved in the folder.
+
+    Attributes
+    ----------
+    area
+        The part of the scene that is scored, if not all.
+    crop
+        The part of the scene that the image shows, if not all.
+    """
 
     scene: Scene
     method: str
@@ -49,7 +60,10 @@ class Job:
     fuser: Fuser | None = None
     given: Path | None = None
     saves_sources: bool = False
+    measures_cost: bool = False
     white: int | None = None
+    area: Area | None = None
+    crop: Area | None = None
 
     def __str__(self) -> str:
         return f"{self.method} on {self.scene.name}"
@@ -78,6 +92,7 @@ class Fused(NamedTuple):
 
     fusion: Fusion
     seconds: float
+    cost: Cost | None
 
 
 class Unfused(NamedTuple):
@@ -102,9 +117,10 @@ class MethodRunner:
         try:
             started = time.perf_counter()
             fusion = apply_fuser(job.fuser, images, job.task)
-            return Fused(fusion, time.perf_counter() - started)
+            seconds = time.perf_counter() - started
         except FAULTS as error:
             return job.failed(describe_error(error))
+        return Fused(fusion, seconds, cost_of(job.fuser) if job.measures_cost else None)
 
 
 class JobRunner:
@@ -134,9 +150,10 @@ class JobRunner:
     def finish(self, job: Job, fused: Fused | None) -> Outcome:
         """Save and score a job's image."""
         try:
-            return _save_and_score(job, self._held(job) or self._load(job), fused)
+            outcome = _save_and_score(job, self._held(job) or self._load(job), fused)
         except FAULTS as error:
-            return job.failed(describe_error(error))
+            outcome = job.failed(describe_error(error))
+        return outcome._replace(cost=fused.cost if fused else None)
 
     def _held(self, job: Job) -> LoadedScene | None:
         return self._scene if self._scene and self._scene.name == job.scene.name else None
@@ -148,7 +165,7 @@ class JobRunner:
             return scene
         self._scene = None  # Free it before the next is loaded.
         _require_memory(job, headers := Headers(job.scene.sources))
-        self._scene = LoadedScene(job.scene, headers, job.task, job.suite, job.white)
+        self._scene = LoadedScene(job.scene, headers, job.task, job.suite, job.white, job.area)
         return self._scene
 
 
@@ -183,23 +200,24 @@ def _save_and_score(job: Job, scene: LoadedScene, made: Fused | None) -> Outcome
     if made:
         record, stored, focus_map = _as_stored(made, scene)
     elif job.given:
-        record, stored = _take(job.given, scene)
+        record, stored = _take(job.given, job, scene)
     else:
-        stored, focus_map = _saved(job)
+        stored, focus_map = _saved(job, scene)
     # Score what the file holds, so that scoring it again later gives the same numbers.
-    fused = Picture(scene.files.from_file_scale(stored), "the fused image")
+    fused = scene.picture(scene.files.from_file_scale(stored), "the fused image", job.crop)
     _require_fair_color(job, fused, scene)
-    if record and job.folder:
-        image_path, map_path, preview_path = layout.picture_paths(
-            job.folder, job.method, scene.name
-        )
-        write_image(image_path, stored, scene.files.headers.profile)
-        record = record._replace(checksum=sha256_of(image_path))
-        if focus_map is not None:
-            write_image(map_path, focus_map)
-        if scene.files.white < FULL_WHITE:  # A browser would show 12-bit values as nearly black.
-            write_image(preview_path, fused.pixels, scene.files.headers.profile)
-    decision = None if focus_map is None else Picture(focus_map, "the method's focus map")
+    if job.folder:
+        profile = scene.files.headers.profile
+        image_path, map_path, preview = layout.picture_paths(job.folder, job.method, scene.name)
+        if record:
+            write_image(image_path, stored, profile)
+            record = record._replace(checksum=sha256_of(image_path))
+            if focus_map is not None:
+                write_image(map_path, focus_map)
+        # The report shows what was scored. A browser would show 12-bit values as nearly black.
+        if (job.area or scene.files.white < FULL_WHITE) and (record or not preview.exists()):
+            write_image(preview, fused.pixels, profile)
+    decision = None if focus_map is None else scene.picture(focus_map, "the method's focus map")
     scores = {
         metric.name: _score(metric, decision if metric.sources == "map" else fused, job, scene)
         for metric in job.metrics
@@ -214,9 +232,14 @@ def _as_stored(fused: Fused, scene: LoadedScene) -> tuple[FusionRecord, Image, I
     return record, scene.files.to_file_scale(image), focus_map
 
 
-def _take(path: Path, scene: LoadedScene) -> tuple[FusionRecord, Image]:
-    require_size(path, scene.images[0].shape)
+def _take(path: Path, job: Job, scene: LoadedScene) -> tuple[FusionRecord, Image]:
+    _require_size(path, job, scene)
     return FusionRecord(origin=sha256_of(path)), read_result(path, scene.files)
+
+
+def _require_size(path: Path, job: Job, scene: LoadedScene) -> None:
+    shape = (job.crop.height, job.crop.width) if job.crop else scene.images[0].shape
+    require_size(path, shape, _IF_CROPPED)
 
 
 def _require_fair_color(job: Job, fused: Picture, scene: LoadedScene) -> None:
@@ -233,9 +256,10 @@ def _require_fair_color(job: Job, fused: Picture, scene: LoadedScene) -> None:
         )
 
 
-def _saved(job: Job) -> tuple[Image, Image | None]:
+def _saved(job: Job, scene: LoadedScene) -> tuple[Image, Image | None]:
     assert job.folder
     image_path, map_path, _ = layout.picture_paths(job.folder, job.method, job.scene.name)
+    _require_size(image_path, job, scene)
     return read_image(image_path), read_image(map_path) if map_path.exists() else None
 
 

@@ -15,8 +15,10 @@ from fusekit.dataset import ImageSource
 from fusekit.errors import InputError
 from fusekit.files import sha256_of
 from fusekit.fuser import Fuser
+from fusekit.metric import Metric
 from fusekit.plugin_host.functions import FunctionFuser
 from fusekit.plugin_host.method_files import FromFile
+from fusekit.plugin_host.metrics import FileMetric
 from fusekit.plugin_host.registry import installed
 
 # The parts of the core that cannot change an image or a score.
@@ -44,6 +46,12 @@ def method_key(fuser: Fuser) -> str:
     methods = installed().methods
     version = methods.provider(fuser.name).version if fuser.name in methods else None
     return digest(fuser.name, options, version, code_key(type(fuser)))
+
+
+def metric_key(metric: Metric) -> str:
+    if isinstance(metric, FileMetric):
+        return digest(metric.attribute, metric.script.key, package_key("fusekit"))
+    return code_key(metric.formula)
 
 
 def code_key(definition: Any) -> str:

@@ -13,11 +13,11 @@ from fusekit.results.store import Entry, Store
 
 
 def declare_methods(
-    methods: dict[str, Entry], plan: Plan, store: Store, folder: Path | None
+    methods: dict[str, Entry], earlier: dict[str, str], store: Store, folder: Path | None
 ) -> None:
     """List them in the order given. Earlier methods that are not among them keep their places."""
     if folder:
-        _relabel(_earlier_labels(methods, plan, store), store, folder)
+        _relabel(earlier, store, folder)
     entries = store.entries("methods")
     for label, (key, about) in methods.items():
         before = entries[label].about if label in entries and entries[label].key == key else {}
@@ -28,7 +28,7 @@ def declare_methods(
     store.declare("methods", {label: entries[label] for label in order})
 
 
-def _earlier_labels(methods: dict[str, Entry], plan: Plan, store: Store) -> dict[str, str]:
+def earlier_labels(methods: dict[str, Entry], plan: Plan, store: Store) -> dict[str, str]:
     """Return, by label, the other label under which the store holds that method's results."""
     keys = {label: entry.key for label, entry in store.entries("methods").items()}
 

@@ -5,13 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from fusekit.dataset import ImageSource, Scene
 from fusekit.errors import InputError
 from fusekit.files import DRAFT
 from fusekit.fusion.scoring import load_for_scoring, require_size
-from fusekit.image.arrays import Image, convert
+from fusekit.harness.areas import Area
+from fusekit.image.arrays import Image, require_same_size
 from fusekit.image.io.focus_maps import map_to_picture, read_focus_map
 from fusekit.image.io.headers import Headers
 from fusekit.image.io.writing import write_image
@@ -31,21 +30,38 @@ def has_references(scene: Scene, metric: Metric) -> bool:
 
 
 class LoadedScene:
-    """A scene's pictures, which remember their features from one method to the next."""
+    """A scene's pictures, which remember their features from one method to the next.
+
+    Methods get the whole `images`. Metrics and the report get only the `area`, if there is one.
+    """
 
     def __init__(
-        self, scene: Scene, headers: Headers, task: Task, suite: Suite, white: int | None
+        self,
+        scene: Scene,
+        headers: Headers,
+        task: Task,
+        suite: Suite,
+        white: int | None,
+        area: Area | None = None,
     ) -> None:
-        self.name, self._scene, self._suite = scene.name, scene, suite
+        self.name, self._scene, self._suite, self._area = scene.name, scene, suite, area
         self.files = load_for_scoring(headers, white)
         images, labels = self.files.images, self.files.headers.labels
         self._order = task.role_order(labels)
         self.images = [self._preprocess(images[index]) for index in self._order]
-        self._sources = list(map(Picture, self.images, (labels[index] for index in self._order)))
+        self._sources = list(map(self.picture, self.images, (labels[i] for i in self._order)))
         self._references: dict[str, Picture] = {}
 
     def read(self, path: Path) -> Image:
         return self.files.from_file_scale(read_image(path))
+
+    def picture(self, image: Image, label: str, covered: Area | None = None) -> Picture:
+        """Return what is scored of an image of the scene, or of the `covered` part of it."""
+        if not self._area:
+            return Picture(image, label)
+        if not covered:
+            require_same_size([self.images[0], image], ["the scene", label])
+        return Picture(self._area.cut(image, covered), label)
 
     def compared_with(self, metric: Metric) -> list[Picture]:
         if metric.sources not in _REFERENCES:
@@ -62,7 +78,7 @@ class LoadedScene:
             one_each = len(self._scene.sources) == len(self.images)
             for index, image in enumerate(self.images):
                 source = self._scene.sources[self._order[index]] if one_each else image
-                self._save(draft / str(index + 1), source, image)
+                self._save(draft / str(index + 1), source, self._sources[index].pixels)
             if self._scene.truth is not None:
                 with suppress(InputError):  # The metrics that need it will say what is wrong.
                     truth = self._reference("truth").pixels
@@ -71,12 +87,10 @@ class LoadedScene:
 
     def _save(self, stem: Path, source: ImageSource, image: Image) -> None:
         is_jpeg = isinstance(source, Path) and source.suffix.lower() in (".jpg", ".jpeg")
-        if is_jpeg and not self._suite.preprocess:  # As a PNG it would be ten times the size.
+        if is_jpeg and not (self._suite.preprocess or self._area):  # A PNG is ten times the size.
             shutil.copyfile(str(source), stem.with_suffix(".jpg"))
         else:
-            write_image(
-                stem.with_suffix(".png"), convert(image, np.uint8), self.files.headers.profile
-            )
+            write_image(stem.with_suffix(".png"), image, self.files.headers.profile)
 
     def _preprocess(self, image: Image) -> Image:
         # A copy, since a data set may share one array among its scenes.
@@ -92,5 +106,5 @@ class LoadedScene:
             else:
                 image = self._preprocess(self.read(source) if isinstance(source, Path) else source)
             label = str(source) if isinstance(source, Path) else f"the scene's {field}"
-            self._references[field] = Picture(image, label)
+            self._references[field] = self.picture(image, label)
         return self._references[field]

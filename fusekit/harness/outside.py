@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -25,6 +25,12 @@ class OutsideResults:
     folder: Path
     files: Mapping[str, Path]
     problems: Mapping[str, str]
+    missing: frozenset[str]
+    """The scenes whose problem is that no file is named after them."""
+
+    def without(self, scene: str, problem: str) -> "OutsideResults":
+        files = {name: file for name, file in self.files.items() if name != scene}
+        return replace(self, files=files, problems={**self.problems, scene: problem})
 
 
 class _Reading(NamedTuple):
@@ -37,6 +43,12 @@ class _Reading(NamedTuple):
     @property
     def frame(self) -> tuple[Words, Words]:
         return self.before, self.after
+
+
+def folder_for(dataset: str, folder: Path) -> Path | None:
+    """Find the subfolder that is named after a data set."""
+    children = (child for child in sorted(folder.glob("[!.]*")) if child.is_dir())
+    return next((child for child in children if _words(child.name) == _words(dataset)), None)
 
 
 def match_results(method: str, folder: Path, scenes: Sequence[str]) -> OutsideResults:
@@ -61,7 +73,10 @@ def match_results(method: str, folder: Path, scenes: Sequence[str]) -> OutsideRe
         found = candidates.get(scene, [])
         listing = abridged([file.relative_to(folder).as_posix() for file in found])
         if not found:
-            problems[scene] = f"Missing: no image in {folder} is named after the scene."
+            problems[scene] = (
+                f"Missing: no image in {folder} is named after the scene. "
+                "--common scores every method on the scenes that all have."
+            )
         elif len(found) > 1:
             problems[scene] = f"Ambiguous: it could be any of {listing} in {folder}."
         elif len(readings[found[0]]) > 1:
@@ -70,7 +85,7 @@ def match_results(method: str, folder: Path, scenes: Sequence[str]) -> OutsideRe
             files[scene] = found[0]
     if unused := [file.name for file in names if file not in readings]:
         log.info("Not used for %s: %s.", method, abridged(unused))
-    return OutsideResults(folder, files, problems)
+    return OutsideResults(folder, files, problems, frozenset(scenes).difference(candidates))
 
 
 def _names_of_images(folder: Path) -> dict[Path, str]:

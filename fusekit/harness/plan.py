@@ -4,9 +4,9 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, TypeAlias, get_args
+from typing import NamedTuple, TypeAlias
 
 from fusekit.dataset import Dataset, Scene
 from fusekit.errors import FusekitError, InputError, PluginError
@@ -14,17 +14,19 @@ from fusekit.fuser import FocusMapFuser, Fuser
 from fusekit.fusion.loading import load_sources
 from fusekit.fusion.memory import require_memory_to_score
 from fusekit.fusion.task_choice import recognised_task, stated_task, suited_tasks
+from fusekit.harness.areas import Area
 from fusekit.harness.globs import GlobDataset
 from fusekit.harness.loaded_scene import has_references
-from fusekit.harness.outside import OutsideResults, match_results
-from fusekit.harness.scenes import checked_scenes
+from fusekit.harness.outside import OutsideResults, folder_for, match_results
+from fusekit.harness.scenes import ListedScenes, checked_scenes
 from fusekit.image.io.headers import Headers
 from fusekit.image.io.levels import require_white
-from fusekit.metric import Metric, MetricFunction
+from fusekit.image.reading import images_in
+from fusekit.metric import Metric
 from fusekit.options import required_options
-from fusekit.picture import Color
+from fusekit.picture import Color, require_color
 from fusekit.plugin_host.methods import Method, in_setting, make_fuser, split_label
-from fusekit.plugin_host.private_copies import guard_metric
+from fusekit.plugin_host.metrics import MetricLike, make_metrics
 from fusekit.plugin_host.registry import installed
 from fusekit.plugin_host.scripts import reload_scripts
 from fusekit.suite import Suite
@@ -32,14 +34,21 @@ from fusekit.task import Evidence, Task
 from fusekit.typing import Device
 
 Methods: TypeAlias = Method | Iterable[Method] | Mapping[str, Method]
-DatasetLike: TypeAlias = Dataset | str | os.PathLike[str]
-MetricLike: TypeAlias = str | Metric | MetricFunction
+DatasetLike: TypeAlias = Dataset | str | os.PathLike[str] | Iterable[Scene]
 Folders: TypeAlias = Mapping[str, str | os.PathLike[str]]
 
 _ALL = "all"
 _VOTING_SCENES = 5
 
 log = logging.getLogger(__name__)
+
+
+class CommonArea(NamedTuple):
+    """The area of a scene that is scored, its share of the scene, and each cropped result's."""
+
+    area: Area
+    share: float
+    crops: Mapping[str, Area]
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,9 @@ class Plan:
         Where a user's own scenes lie, and any ``--source`` patterns that picked them.
     ranked_by
         The metrics that decide the rank: the suite's choice, or all that the user named.
+    common
+        Whether to score only what every outside result covers. That fills `areas`, by scene, and
+        `left_out`: the scenes that were dropped, each with the labels that lack it.
     """
 
     dataset: str
@@ -76,6 +88,9 @@ class Plan:
     patterns: Sequence[str]
     ranked_by: frozenset[str]
     white: int | None
+    common: bool
+    areas: Mapping[str, CommonArea] = field(default_factory=dict)
+    left_out: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 def make_plan(
@@ -90,14 +105,21 @@ def make_plan(
     results: Folders | None = None,
     color: Color | None = None,
     white: int | None = None,
+    scenes: Iterable[str] | str = (),
+    common: bool = False,
+    one_of_several: bool = False,
 ) -> Plan:
-    """Check every name and option first, and only then touch the data."""
+    """Check every name and option first, and only then touch the data.
+
+    Where the data set is `one_of_several`, some of the `scenes` may be another's, and each folder
+    of `results` must have a subfolder for it.
+    """
     registry, results = installed(), results or {}
     if limit is not None and limit < 1:
         raise InputError(f"The limit must be at least 1, not {limit}.")
     require_white(white)
-    if color not in (None, *get_args(Color)):
-        raise InputError(f"color is {color!r}. Pass one of: {', '.join(get_args(Color))}.")
+    if color is not None:
+        require_color(color)
     reload_scripts()
     named, wants_all = _named_fusers(methods)
     if not (named or wants_all or results):
@@ -105,18 +127,19 @@ def make_plan(
     if not all(label.strip() for label in (*named, *results)):
         raise InputError("A method's label must not be empty.")
     suite = registry.suites.find(suite) if isinstance(suite, str) else suite
-    chosen = [_as_metric(each) for each in ([metrics] if isinstance(metrics, str) else metrics)]
+    chosen = make_metrics([metrics] if isinstance(metrics, str) else metrics)
 
     stated = stated_task(task or (suite.task if suite else None), named.values())
-    data = _as_dataset(dataset or _demo_dataset(stated, named.values()))
-    scenes = checked_scenes(data, limit)
+    data = _as_dataset(_demo_dataset(stated, named.values()) if dataset in (None, "") else dataset)
+    names = [scenes] if isinstance(scenes, str) else list(scenes)
+    picked = checked_scenes(data, limit, names, needs_all=not one_of_several)
     if data.task and not task:
         stated = registry.tasks.find(data.task)
-    kind = stated or _task_of(scenes, named.values(), white)
+    kind = stated or _task_of(picked, named.values(), white)
     suite = suite or registry.suites.find(kind.default_suite)
     if color:
         suite = replace(suite, colors={}, default_color=color)
-    ranked_by = [each.name for each in chosen] or _ranking_metrics(suite, scenes)
+    ranked_by = [each.name for each in chosen] or _ranking_metrics(suite, picked)
 
     for label, fuser in named.items():
         if kind.name not in fuser.tasks:
@@ -126,15 +149,15 @@ def make_plan(
         label: in_setting(fuser, task=kind.name, device=device)
         for label, fuser in (named | others).items()
     }
-    if unusable := [each.name for each in chosen if not _can_score(each, scenes, fusers.values())]:
+    if unusable := [each.name for each in chosen if not _can_score(each, picked, fusers.values())]:
         raise InputError(f"{unusable[0]} needs a ground truth or focus maps that this run lacks.")
     offered = _metrics_of(suite)
-    chosen = chosen or [each for each in offered if _can_score(each, scenes, fusers.values())]
+    chosen = chosen or [each for each in offered if _can_score(each, picked, fusers.values())]
     distinct = list({each.name: each for each in chosen}.values())
     if taken := [label for label in results if label in fusers]:
         raise InputError(f"{taken[0]} names both a method and outside results. Rename the results.")
     outside = {
-        label: match_results(label, Path(folder).expanduser(), [scene.name for scene in scenes])
+        label: _outside_results(label, Path(folder).expanduser(), data.name, picked, one_of_several)
         for label, folder in results.items()
     }
     return Plan(
@@ -142,7 +165,7 @@ def make_plan(
         title=data.title,
         task=kind,
         suite=suite,
-        scenes=scenes,
+        scenes=picked,
         fusers=fusers,
         metrics=distinct,
         optional=frozenset(others),
@@ -152,6 +175,7 @@ def make_plan(
         patterns=data.sources if isinstance(data, GlobDataset) else (),
         ranked_by=frozenset(ranked_by),
         white=white,
+        common=common,
     )
 
 
@@ -177,7 +201,7 @@ def _labelled(method: Method) -> tuple[str, Fuser]:
 
 
 def _label(fuser: Fuser) -> str:
-    defaults = {field.name: field.default for field in fields(fuser)}
+    defaults = {each.name: each.default for each in fields(fuser)}
     changed = [f"{k}={v}" for k, v in fuser.options.items() if repr(v) != repr(defaults[k])]
     return f"{fuser.name}:{','.join(changed)}" if changed else fuser.name
 
@@ -194,6 +218,19 @@ def _other_fusers(task: str, named: Mapping[str, Fuser]) -> dict[str, Fuser]:
             except FusekitError as error:
                 log.warning("Skipped %s. %s", name, error)
     return {name: fuser for name, fuser in fusers.items() if fuser not in named.values()}
+
+
+def _outside_results(
+    label: str, folder: Path, dataset: str, scenes: Sequence[Scene], one_of_several: bool
+) -> OutsideResults:
+    names, own = [scene.name for scene in scenes], folder_for(dataset, folder)
+    if one_of_several and not own and folder.is_dir():  # Scenes of two data sets may share a name.
+        raise InputError(
+            f"With several data sets, {folder} needs a subfolder for each, but has none called "
+            f"{dataset}."
+        )
+    is_own = own and (one_of_several or not (images_in(folder) or dataset in names))
+    return match_results(label, own if own and is_own else folder, names)
 
 
 def _metrics_of(suite: Suite) -> Iterator[Metric]:
@@ -213,18 +250,12 @@ def _ranking_metrics(suite: Suite, scenes: Sequence[Scene]) -> Sequence[str]:
     return fitting or suite.ranked_by or suite.metrics
 
 
-def _as_metric(metric: Any) -> Metric:
-    if isinstance(metric, str):
-        return installed().metrics.find(metric)
-    if not isinstance(declared := getattr(metric, "metric", metric), Metric):
-        raise InputError(f"A metric is an id or comes from the @metric decorator, not {metric!r}.")
-    return guard_metric(declared)
-
-
 def _as_dataset(dataset: DatasetLike) -> Dataset:
     registry = installed()
     if isinstance(dataset, Dataset):
         return dataset
+    if not isinstance(dataset, str | os.PathLike):
+        return ListedScenes(dataset)
     if isinstance(dataset, str) and dataset in registry.datasets:
         if Path(dataset).is_dir():
             log.warning("Using the data set %s. For the folder, write ./%s", dataset, dataset)

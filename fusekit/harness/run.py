@@ -1,6 +1,7 @@
 """Compare methods on a data set."""
 
 import logging
+import math
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -12,9 +13,10 @@ from typing import TYPE_CHECKING
 from fusekit.errors import InputError
 from fusekit.harness.jobs import Job
 from fusekit.harness.locking import claim
-from fusekit.harness.plan import DatasetLike, Folders, Methods, MetricLike, Plan, make_plan
-from fusekit.harness.resume import enter_plan, remaining_jobs, reproductions
+from fusekit.harness.plan import DatasetLike, Folders, Methods, Plan, make_plan
+from fusekit.harness.resume import enter_plan, remaining_jobs, reproductions, rescorings
 from fusekit.picture import Color
+from fusekit.plugin_host.metrics import MetricLike
 from fusekit.results.local_paths import relative_to
 from fusekit.results.results import Results
 from fusekit.results.store import Store
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from fusekit.harness.executors.local import Outcomes, Watcher
 
 DEFAULT_TIMEOUT = 600
+_ROUNDING = 1e-6  # A float32 network's score moves with the number of threads.
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +59,8 @@ def run(
     results: Folders | None = None,
     task: str | None = None,
     limit: int | None = None,
+    scenes: Iterable[str] = (),
+    common: bool = False,
     color: Color | None = None,
     white: int | None = None,
     workers: int = 0,
@@ -73,17 +78,22 @@ def run(
         Names such as ``"dwt:levels=1"`` or ``"all"``, Fuser objects, or functions of a `Stack`.
         ``"Ours=dwt:levels=1"`` gives one a label of your own, and so does a dict.
     dataset
-        A name from ``fusekit list datasets``, a folder or a Dataset. The default is the demo set.
+        A name from ``fusekit list datasets``, a folder, a Dataset or a list of `Scene` objects.
+        The default is the demo set.
     suite
         The preprocessing, metrics and colour rules. The default is the task's.
     metrics
-        Use these instead of the suite's.
+        Use these instead of the suite's: ids, ``FILE.py:NAME``, or functions under ``@metric``.
     results
         Folders of images that other programs made, by label. They are scored beside the methods.
     task
         A name from ``fusekit list tasks``, where neither the data set nor the methods tell.
     limit
         Use only the first scenes.
+    scenes
+        Use only the scenes of these names.
+    common
+        Where `results` are cropped or lack a scene, score every method on what all of them cover.
     color
         Score RGB as the mean of its "channels", as "gray", or with the channels "side_by_side".
         The default is the suite's rule.
@@ -122,6 +132,8 @@ def run(
         metrics=metrics,
         task=task,
         limit=limit,
+        scenes=scenes,
+        common=common,
         device=device,
         results=results,
         color=color,
@@ -155,12 +167,17 @@ def execute(plan: Plan, folder: Path | None, executor: Executor, progress: bool)
 def _drop_what_is_not_reproduced(
     plan: Plan, store: Store, folder: Path, executor: Executor
 ) -> None:
-    if not (checksums := reproductions(plan, store, folder)):
+    checksums, values = reproductions(plan, store, folder), rescorings(plan, store, folder)
+    if not (groups := [[job] for job in (*checksums, *values)]):
         return
-    groups = [[job] for job in checksums]
     with closing(_outcomes(groups, executor, lambda _: None, store)) as outcomes:
         for job, outcome in outcomes:
-            if not outcome.fusion or outcome.fusion.checksum != checksums[job]:
+            if job in values:
+                ((name, score),) = outcome.scores.items()
+                if not math.isclose(score.value, values[job], rel_tol=_ROUNDING):
+                    log.info("%s no longer gives its stored score, so all are redone.", name)
+                    store.drop_scores("metric", name)
+            elif not outcome.fusion or outcome.fusion.checksum != checksums[job]:
                 log.info(
                     "%s no longer gives its stored picture, so all its scenes are redone.", job
                 )

@@ -1,7 +1,9 @@
 """Ask a data set for its scenes, and hold it to its contract."""
 
+import difflib
 import os
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,10 +11,45 @@ from typing import Any
 from fusekit.dataset import Dataset, ImageSource, Scene
 from fusekit.errors import InputError, PluginError
 from fusekit.plugin_host.faults import blaming
+from fusekit.results.records import abridged
 
 
-def checked_scenes(dataset: Dataset, limit: int | None) -> list[Scene]:
-    """Check all but the images. A bad image fails only its own scene, when that is loaded."""
+class ListedScenes(Dataset):
+    """The scenes that a program passed in place of a data set."""
+
+    name = "scenes"
+
+    def __init__(self, scenes: Any) -> None:
+        self._scenes = list(scenes) if isinstance(scenes, Iterable) else [scenes]
+        if others := [each for each in self._scenes if not isinstance(each, Scene)]:
+            raise InputError(
+                "A data set is a name, a folder, a Dataset or a list of Scenes, but this has a "
+                f"{type(others[0]).__name__}. For several data sets, make a run of each."
+            )
+
+    def scenes(self, limit: int | None = None) -> Sequence[Scene]:
+        return self._scenes[:limit]
+
+
+def checked_scenes(
+    dataset: Dataset, limit: int | None, names: Sequence[str] = (), needs_all: bool = True
+) -> list[Scene]:
+    """Return the first scenes, or the first of those that are named.
+
+    All is checked but the images. A bad image fails only its own scene, when that is loaded.
+    """
+    if not names:
+        return _first_scenes(dataset, limit)
+    scenes = {scene.name: scene for scene in _first_scenes(dataset, None)}
+    unknown = [name for name in names if name not in scenes]
+    if unknown and (needs_all or len(unknown) == len(names)):
+        close = difflib.get_close_matches(unknown[0], scenes, n=1)
+        hint = f"Did you mean '{close[0]}'?" if close else f"It has {abridged(list(scenes))}."
+        raise InputError(f"{dataset.name} has no scene '{unknown[0]}'. {hint}")
+    return [scene for name, scene in scenes.items() if name in names][:limit]
+
+
+def _first_scenes(dataset: Dataset, limit: int | None) -> list[Scene]:
     culprit = f"The data set {dataset.name}"
     with blaming(culprit):
         scenes = [_checked(scene, culprit) for scene in islice(dataset.scenes(limit), limit)]

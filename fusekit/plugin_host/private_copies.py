@@ -33,10 +33,10 @@ def _built_in_packages() -> set[str]:
 
 def guard_metric(metric: Metric) -> Metric:
     is_exposed = type(metric) is Metric and not is_built_in(metric.formula)
-    return _GuardedMetric(**vars(metric)) if is_exposed else metric
+    return GuardedMetric(**vars(metric)) if is_exposed else metric
 
 
-class _GuardedMetric(Metric):
+class GuardedMetric(Metric):
     """Scores copies, which are kept for their memos. One that was changed is made anew."""
 
     def score(self, fused: Picture, sources: Sequence[Picture], color: Color = "channels") -> float:
@@ -72,6 +72,6 @@ def _restore(copy: Picture, original: Picture) -> bool:
 def _as_score(value: Any, name: str) -> float:
     shape = tuple(getattr(value, "shape", ()))
     if math.prod(shape) == 1 and hasattr(value, "__float__"):
-        return float(value.item() if shape else value)
+        return float(value.item() if hasattr(value, "item") else value)
     found = f"shape {shape}" if shape else type(value).__name__
     raise PluginError(f"{name} returned {found}, not one number.")

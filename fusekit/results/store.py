@@ -66,12 +66,9 @@ class Store:
         with self._db:
             self._db.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
 
-    def keys(self, kind: Kind) -> dict[str, str]:
-        """Return the key of every entry, listed or not."""
-        return dict(self._db.execute(f"SELECT name, key FROM {kind}"))
-
-    def entries(self, kind: Kind) -> dict[str, Entry]:
-        query = f"SELECT name, key, about FROM {kind} WHERE position NOT NULL ORDER BY position"
+    def entries(self, kind: Kind, *, unlisted_too: bool = False) -> dict[str, Entry]:
+        listed = "" if unlisted_too else "WHERE position NOT NULL"
+        query = f"SELECT name, key, about FROM {kind} {listed} ORDER BY position"
         return {name: Entry(key, json.loads(about)) for name, key, about in self._db.execute(query)}
 
     def declare(self, kind: Kind, entries: Mapping[str, Entry]) -> None:
@@ -102,6 +99,10 @@ class Store:
     def drop_fusions_of(self, method: str) -> None:
         with self._db:
             self._db.execute("DELETE FROM fusions WHERE method = ?", (method,))
+
+    def drop_scores(self, by: Literal["scene", "metric"], name: str) -> None:
+        with self._db:
+            self._db.execute(f"DELETE FROM scores WHERE {by} = ?", (name,))
 
     def drop_failures_of(self, method: str) -> None:
         """Forget what failed, so that it is tried again, and the method too if it never worked."""

@@ -18,7 +18,7 @@ import pytest
 import fusekit
 from fusekit.harness.executors import transfer
 from fusekit.plugin_host.methods import make_fuser
-from scenes import save_brackets
+from scenes import load, save, save_brackets
 
 distributed = pytest.importorskip("distributed")
 
@@ -77,6 +77,24 @@ def test_a_method_in_a_file_travels_to_the_workers(scheduler, private):
     results = fusekit.run([fuser], private, metrics=["gt_psnr"], scheduler=scheduler)
 
     assert results.summary["pick:index=1"]["gt_psnr"] == float("inf")
+
+
+def test_a_metric_in_a_file_and_the_common_area_travel_too(scheduler, private):
+    Path("mine.py").write_text(
+        "from fusekit.metric import metric\n"
+        "@metric(better='higher')\n"
+        "def rows(fused, sources):\n    return len(fused.pixels)"
+    )
+    settings = {"metrics": ["mine.py:rows"], "scheduler": scheduler, "out": "run"}
+    whole = fusekit.run("mean", private, **settings)
+    for path in Path("run/fused/mean").iterdir():
+        save(Path("theirs", path.name), load(path)[8:])
+
+    common = fusekit.run([], private, results={"Rival": "theirs"}, common=True, **settings)
+
+    assert whole.summary == {"mean": {"rows": 64}}
+    assert common.summary == {"mean": {"rows": 56}, "Rival": {"rows": 56}}
+    assert len(load(common.picture("mean", "cup"))) == 56
 
 
 def test_a_cluster_gives_a_local_runs_scores_and_pictures(scheduler, private):

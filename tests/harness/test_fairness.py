@@ -126,7 +126,7 @@ def test_a_pair_method_gets_a_long_bracket_in_one_order(tmp_path):
 @pytest.mark.parametrize(
     "words",
     [
-        ["run", "--method=mean", "--dataset", "a", "--dataset=b"],
+        ["run", "--method=mean", "--suite", "a", "--suite=b"],
         ["report", "run", "--inset", "1,1,9", "--inset", "2,2,9"],
         ["fuse", "a.png", "b.png", "-o", "x.png", "--out", "y.png"],
         ["train", "transmef", "--data=.", "--steps=1", "--steps=2"],

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import torch
 
 import fusekit
 from fusekit.metric import metric
+from fusekit.nn.fuser import TorchFuser
 from fusekit.plugin_host.methods import split_label
 from fusekit.results.merge import select
 from fusekit_classic.general.dwt import Dwt
@@ -142,3 +144,46 @@ def test_an_old_run_gets_its_printed_names_from_the_plugins():
     assert results.method_info["dwt:levels=1"][:2] == ("DWT (levels=1)", ("li1995multisensor",))
     assert results.metric_info["qabf"].title == "Q^{AB/F}"
     assert results.order == list(results.mean_ranks)
+
+
+class Blend(TorchFuser):
+    name = "blend"
+
+    def load_network(self):
+        layer = torch.nn.Conv2d(2, 1, kernel_size=1, bias=False)
+        torch.nn.init.constant_(layer.weight, 1 / 2)
+        return layer
+
+    def infer(self, network, stack):
+        return network(stack.transpose(0, 1))[:, 0]
+
+
+def test_a_networks_cost_is_recorded_and_outlasts_a_new_label(run, brackets, out):
+    run(Blend(), "mean")
+
+    results = fusekit.run({"Ours": Blend()}, brackets, metrics=["sd"], out=out)
+
+    assert results.method_info["Ours"][-2:] == (2, 2 * 3 * 256 * 256)
+    assert results.method_info["mean"][-2:] == (None, None)
+
+
+def test_a_built_in_networks_cost_is_counted_once_on_a_machine(brackets, monkeypatch):
+    def cost():
+        results = fusekit.run("transmef", brackets, metrics=["sd"], limit=1)
+        return results.method_info["transmef"][-2:]
+
+    first = cost()
+    monkeypatch.delattr("fusekit.nn.cost.measure_cost")
+
+    assert cost() == first
+    assert min(first) > 1000
+
+
+def test_a_network_that_cannot_be_measured_still_runs(run):
+    class Small(Blend):
+        def infer(self, network, stack):
+            return super().infer(network, stack) if stack.shape[2] < 256 else 1 / 0
+
+    results = run(Small())
+
+    assert (results.failures, results.method_info["blend"].multiply_adds) == ([], None)

@@ -16,6 +16,7 @@ from fusekit.files import DRAFT, atomic_path
 from fusekit.harness.jobs import Job, JobRunner
 from fusekit.harness.keys import digest, package_key, package_of
 from fusekit.plugin_host.faults import describe_error
+from fusekit.plugin_host.metrics import FileMetric
 from fusekit.results import layout
 from fusekit.results.records import Outcome
 
@@ -41,7 +42,10 @@ class RemoteJob(NamedTuple):
 
 
 def packages_of(job: Job) -> dict[str, str]:
-    code: list[Any] = [Job, *(metric.formula for metric in job.metrics)]
+    code: list[Any] = [
+        Job,
+        *(each.formula for each in job.metrics if not isinstance(each, FileMetric)),
+    ]
     code += filter(None, [job.fuser and type(job.fuser), job.suite.preprocess])
     names = {name for name in map(package_of, code) if name and name != "__main__"}
     return {name: package_key(name) for name in names}
