@@ -8,9 +8,10 @@ from torch.nn import functional
 
 import cases
 import fusekit
+from fusekit.nn.cost import measure_cost
+from fusekit.nn.passes import update_by_tiles
 from fusekit.plugin_host.methods import make_fuser
 from fusekit_learned.networks.narrow import NarrowConv
-from fusekit_learned.networks.passes import update_by_tiles
 from plain_forms import plain_form
 
 real_weights = pytest.mark.usefixtures("mirror")
@@ -82,6 +83,25 @@ def test_weights_name_the_benchmarks_that_they_were_trained_on(method, task, dat
     assert set(make_fuser(method, task=task).trained_on()) == datasets
 
 
+@real_weights
+@pytest.mark.parametrize(
+    ("method", "parameters", "per_pixel"),
+    # The parameters are those of the authors' files. Nine patches cover 256×256 pixels.
+    [
+        ("ffmef", 7662, 14_494),
+        ("mufusion", 554_721, 167_040 * 9 / 4),
+        ("refusion", 59_856, 59_280),
+        ("sdnet", 114_820 // 4, 28_576),
+    ],
+)
+def test_the_cost_is_the_releases_in_spite_of_the_shortcuts(method, parameters, per_pixel):
+    cost = measure_cost(make_fuser(method, task="exposure"))
+
+    assert cost.parameters == parameters
+    # `per_pixel` counts only convolutions. Attention and predicted filters add under 1%.
+    assert cost.multiply_adds / 256**2 == pytest.approx(per_pixel, rel=0.01)
+
+
 @pytest.mark.parametrize("width", [1, 4, 7])
 @pytest.mark.parametrize("side", [1, 3])
 def test_a_narrow_convolution_is_the_plain_one(width, side):
@@ -89,7 +109,7 @@ def test_a_narrow_convolution_is_the_plain_one(width, side):
     shapes = (4, 8, side, side), (4,), (1, 8, 5, width)
     kernel, bias, features = (torch.randn(shape, generator=random) for shape in shapes)
 
-    result = NarrowConv(kernel, bias, 4)(*features.split(4, dim=1))
+    result = NarrowConv(kernel, bias)(*features.split(4, dim=1))
 
     expected = functional.conv2d(features, kernel, bias, padding="same")
     torch.testing.assert_close(result, expected)

@@ -1,21 +1,19 @@
 """The network of Zheng et al., which predicts filters for each pixel of each source."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fusekit.nn.convolution import Conv
+from fusekit.nn.passes import windows
 from fusekit.nn.tiling import channel_sums
 from fusekit.nn.weights import load_checkpoint
 from fusekit_learned.networks.narrow import NarrowConv
-from fusekit_learned.networks.passes import windows
 
-_WIDTH = 4
 _SLOPE, _EPSILON = 0.2, 1e-5
-_TILE_SIDE = 128
+_FILTER_RADIUS, _TILE_SIDE = 3, 256
 
 State = Mapping[str, Tensor]
 
@@ -32,13 +30,10 @@ class Network(nn.Module):
     def forward(self, pair: Tensor) -> Tensor:
         first, second = (self.encoder(luma) for luma in pair.split(1, dim=1))
         output = torch.zeros_like(pair[:, :1])
-        for layer, *features in zip(self.filters, first, second, strict=True):
-            for tile, lumas in windows(pair, 3, _TILE_SIDE):
-                both = [
-                    each[..., *tile.window].contiguous(memory_format=torch.channels_last)
-                    for each in features
-                ]
-                output[..., *tile.core] += layer(both, lumas)[..., *tile.inside]
+        for tile, lumas in windows(pair, _FILTER_RADIUS, _TILE_SIDE):
+            for layer, *features in zip(self.filters, first, second, strict=True):
+                both = torch.cat([each[..., *tile.window] for each in features])
+                output[..., *tile.core] += layer(both, lumas.transpose(0, 1))[..., *tile.inside]
         return output
 
 
@@ -119,7 +114,7 @@ class _Step(nn.Module):
         super().__init__()
         kernel = state[f"{name}.0.weight"]
         kernel = kernel.transpose(0, 1).flip(2, 3) if is_transposed else kernel
-        self.conv = NarrowConv(kernel, state[f"{name}.0.bias"], _WIDTH)
+        self.conv = NarrowConv(kernel, state[f"{name}.0.bias"])
         self.norm = _Norm(state, f"{name}.1")
 
     def forward(self, *inputs: Tensor) -> Tensor:
@@ -131,10 +126,10 @@ class _Skip(nn.Module):
 
     def __init__(self, state: State, name: str, body: nn.Module) -> None:
         super().__init__()
-        self.body, self.alphas = body, [state[f"{name}.alpha{n}"].item() for n in (1, 2)]
+        self.body, self.alphas = body, nn.ParameterList(state[f"{name}.alpha{n}"] for n in (1, 2))
 
     def forward(self, old: Tensor, new: Tensor) -> Tensor:
-        return self.body(old, new).mul_(self.alphas[0]).add_(new, alpha=self.alphas[1])
+        return self.body(old, new).mul_(self.alphas[0]).addcmul_(new, self.alphas[1])
 
 
 class _Filter(nn.Module):
@@ -147,31 +142,19 @@ class _Filter(nn.Module):
     def __init__(self, state: State, n: int) -> None:
         super().__init__()
         attention, predictor = (f"{part}{n}.spatial_attention" for part in ("sca", "kp"))
-        self.compare = _conv(state, f"{attention}.0")
-        kernels, biases = (state[f"{attention}.2.{term}"] for term in ("weight", "bias"))
-        self.shares = nn.ModuleList(
-            NarrowConv(kernel.expand(_WIDTH, -1, -1, -1), bias.expand(_WIDTH), _WIDTH)
-            for kernel, bias in zip(kernels, biases, strict=True)
-        )
-        self.hidden = _conv(state, f"{predictor}.0")
-        # The last layer's bias is one more fixed kernel, whose share is always 1.
-        kernel, bias = (state[f"{predictor}.2.{term}"] for term in ("weight", "bias"))
-        self.mix = Conv.of(
-            torch.cat([kernel, torch.zeros_like(kernel[:1])]),
-            torch.cat([bias, torch.ones(1)]),
-            slope=0,
-        )
-        fixed = [state[f"{predictor}.4.weight"].flatten(1).T, state[f"{predictor}.4.bias"][None]]
-        self.fixed = Conv.of(state[f"alpha{n}"] * torch.cat(fixed).view(-1, 1, *kernel.shape[2:]))
+        self.compare, self.shares = (_conv(state, f"{attention}.{index}") for index in (0, 2))
+        self.hidden, self.mix = (_conv(state, f"{predictor}.{index}") for index in (0, 2))
+        kernels = [state[f"{predictor}.4.weight"].flatten(1).T, state[f"{predictor}.4.bias"][None]]
+        self.fixed = NarrowConv(torch.cat(kernels).view(-1, 1, 2 * n - 1, 2 * n - 1))
+        self.alpha = nn.Parameter(state[f"alpha{n}"])
 
-    def forward(self, features: Sequence[Tensor], pair: Tensor) -> Tensor:
-        compared = self.compare(*features).relu_()
-        filtered = []
-        for own, share, luma in zip(features, self.shares, pair.split(1, dim=1), strict=True):
-            mix = self.mix(self.hidden(share(compared).sigmoid_().mul_(own)).relu_())
-            filtered.append(mix.mul_(self.fixed(luma)).sum(dim=1, keepdim=True))
-        return filtered[0] + filtered[1]
+    def forward(self, features: Tensor, lumas: Tensor) -> Tensor:
+        """The sources are a batch of two."""
+        shares = self.shares(self.compare(*features.split(1)).relu_()).sigmoid_()
+        mix = self.mix(self.hidden(features.mul_(shares.transpose(0, 1))).relu_()).relu_()
+        filtered = self.fixed(lumas)  # The last kernel is the bias, which always counts in full.
+        return self.alpha * (mix.mul_(filtered[:, :-1]).sum(dim=1) + filtered[:, -1]).sum(dim=0)
 
 
 def _conv(state: State, name: str) -> NarrowConv:
-    return NarrowConv(state[f"{name}.weight"], state[f"{name}.bias"], _WIDTH)
+    return NarrowConv(state[f"{name}.weight"], state[f"{name}.bias"])

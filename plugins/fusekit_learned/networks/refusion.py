@@ -1,6 +1,6 @@
 """The transformer of Bai et al., whose attention is between channels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -8,12 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fusekit.nn.convolution import Conv
+from fusekit.nn.passes import map_windows, update_by_tiles, windows
+from fusekit.nn.plain import is_plain
 from fusekit.nn.weights import load_checkpoint
-from fusekit_learned.networks.passes import pointwise, update_by_tiles, windows
 
 _WIDTH = 32
 _TILE_SIDE = 96
 _NORM_EPSILON, _LEAST_LENGTH = 1e-5, 1e-12
+# A dilation means nothing to a 1×1 kernel. It makes torch use oneDNN on a single thread too, which
+# is over twice as fast here as its matrix product.
+_ONE_DNN = 2
 
 State = Mapping[str, Tensor]
 
@@ -32,9 +36,9 @@ class Network(nn.Module):
         self.first = Conv.of(torch.cat(kernels), groups=2)
         self.stages = nn.ModuleList(
             [
-                *(_blocks(state, [f"encoder1.{n}", f"encoder2.{n}"]) for n in (0, 1)),
+                *(_blocks(state, f"encoder1.{n}", f"encoder2.{n}") for n in (0, 1)),
                 _exchange(state),
-                *(_blocks(state, [f"decoder.{n}"]) for n in (0, 1)),
+                *(_blocks(state, f"decoder.{n}") for n in (0, 1)),
             ]
         )
         self.last = nn.Sequential(
@@ -43,144 +47,170 @@ class Network(nn.Module):
         )
 
     def forward(self, pair: Tensor) -> Tensor:
-        features = pair.new_empty(1, *pair.shape[2:], _WIDTH).permute(0, 3, 1, 2)
-        for tile, window in windows(pair, 1, _TILE_SIDE):
-            features[..., *tile.core] = self.first(window)[..., *tile.inside]
+        features = map_windows(self.first, pair, _WIDTH, 1, _TILE_SIDE)
         for stage in self.stages:
             stage(features)
-        output = torch.empty_like(pair[:, :1])
-        for tile, window in windows(features, 2, _TILE_SIDE):
-            output[..., *tile.core] = self.last(window)[..., *tile.inside]
-        return output.sigmoid_()
-
-
-class _Expansion(nn.Module):
-    """A 1×1 convolution, given as a matrix, and then a depthwise 3×3 one."""
-
-    def __init__(self, matrix: Tensor, bias: Tensor | None, depthwise: Tensor) -> None:
-        super().__init__()
-        self.matrix = nn.Parameter(matrix.contiguous())
-        self.bias = None if bias is None else nn.Parameter(bias)
-        self.depthwise = Conv.of(depthwise, groups=len(depthwise))
-
-    def forward(self, features: Tensor) -> Tensor:
-        return self.depthwise(pointwise(features, self.matrix, self.bias))
+        return map_windows(self.last, features, 1, 2, _TILE_SIDE).sigmoid_()
 
 
 class _Norm(nn.Module):
-    """Layer norm in groups of channels. Its scale and shift are left to the next convolution."""
+    """Layer norm of each pixel, within each group of channels."""
 
-    def __init__(self, groups: int) -> None:
+    centring: Tensor
+
+    def __init__(self, state: State, names: Sequence[str]) -> None:
         super().__init__()
-        self.width = _WIDTH // groups
-        self.centre = nn.Parameter(
-            torch.block_diag(*[torch.eye(self.width) - 1 / self.width] * groups)
+        self.scale, self.shift = (
+            nn.Parameter(torch.cat([state[f"{name}.body.{term}"] for name in names]))
+            for term in ("weight", "bias")
         )
+        self.width = _WIDTH // len(names)
+        centring = torch.block_diag(*[torch.eye(self.width) - 1 / self.width] * len(names))
+        self.register_buffer("centring", centring[..., None, None])
 
     def forward(self, features: Tensor) -> Tensor:
-        centred = pointwise(features, self.centre).float()
-        pixels = centred.permute(0, 2, 3, 1).unflatten(3, (-1, self.width))
-        variance = torch.linalg.vector_norm(pixels, dim=4, keepdim=True).square_() / self.width
-        pixels *= variance.add_(_NORM_EPSILON).rsqrt_()
-        return centred
+        """For so few channels, these steps are twice as fast as torch's layer norm."""
+        if is_plain():
+            pixels = functional.layer_norm(self._grouped(features), [self.width], eps=_NORM_EPSILON)
+        else:
+            pixels = self._grouped(functional.conv2d(features, self.centring, dilation=_ONE_DNN))
+            variance = torch.linalg.vector_norm(pixels, dim=4, keepdim=True).square_() / self.width
+            pixels *= variance.add_(_NORM_EPSILON).rsqrt_()
+        pixels = pixels.flatten(3)
+        return torch.addcmul(self.shift, pixels, self.scale, out=pixels).permute(0, 3, 1, 2)
+
+    def _grouped(self, features: Tensor) -> Tensor:
+        return features.float().permute(0, 2, 3, 1).unflatten(3, (-1, self.width))
 
 
-class _Stage(nn.Module):
-    """Attention between channels, and then a gated feed-forward layer. Each adds to its input."""
+class _Attention(nn.Module):
+    """Each head mixes its channels of the value, by how alike those of query and key are."""
 
     def __init__(
         self,
         norm: nn.Module,
-        expansions: Sequence[_Expansion],
-        temperatures: Tensor,
-        after_attention: Tensor,
-        after_gate: Tensor,
+        expansions: Sequence[nn.Module],
+        temperatures: Sequence[Tensor],
+        projections: Sequence[Tensor],
     ) -> None:
         super().__init__()
         self.norm = norm
-        self.query, self.key, self.value, self.gate, self.gated = expansions
-        self.temperatures = nn.Parameter(temperatures)
-        self.after_attention, self.after_gate = map(nn.Parameter, (after_attention, after_gate))
+        self.query, self.key, self.value = expansions
+        self.temperatures = nn.Parameter(torch.cat(list(temperatures)))
+        self.projections = nn.Parameter(torch.stack(list(projections)).flatten(2))
 
-    def forward(self, features: Tensor) -> None:
-        mixing = self.after_attention @ self._attention(features)
-
-        def advance(tile: Tensor) -> Tensor:
-            tile += pointwise(self.value(self.norm(tile)), mixing)
-            normed = self.norm(tile)
-            gated = functional.gelu(self.gate(normed)).mul_(self.gated(normed))
-            return tile.add_(pointwise(gated, self.after_gate))
-
-        update_by_tiles(advance, features, 2, _TILE_SIDE)
-
-    def _attention(self, features: Tensor) -> Tensor:
-        """Return the heads' matrices along the diagonal of one. They rest on the whole image."""
-        products = features.new_zeros(_WIDTH, _WIDTH)
-        squares = features.new_zeros(2, _WIDTH)
+    def survey(self, features: Tensor) -> Tensor:
+        """Return the 1×1 kernel that does the heads' mixing on this image, and then projects."""
+        products, squares = features.new_zeros(_WIDTH, _WIDTH), features.new_zeros(2, _WIDTH)
         for tile, window in windows(features, 1, _TILE_SIDE):
             normed = self.norm(window)
             query, key = (
                 part(normed)[0, :, *tile.inside].permute(1, 2, 0).float().contiguous()
                 for part in (self.query, self.key)
             )
-            products.addmm_(query.flatten(0, 1).T, key.flatten(0, 1))  # Autocast skips this form.
+            products += self._products(query, key)
             squares += torch.stack([part.square_().sum(dim=0).sum(dim=0) for part in (query, key)])
         cosines = products / torch.outer(*squares.sqrt().clamp_min(_LEAST_LENGTH))
         heads = len(self.temperatures)
         rows = cosines.chunk(heads)
         scores = torch.stack([row.chunk(heads, dim=1)[head] for head, row in enumerate(rows)])
-        return torch.block_diag(*(scores * self.temperatures).softmax(dim=2))
+        mixings = (scores * self.temperatures).softmax(dim=2).chunk(len(self.projections))
+        kernels = self.projections @ torch.stack([torch.block_diag(*each) for each in mixings])
+        return kernels.flatten(0, 1)[..., None, None]
+
+    def _products(self, query: Tensor, key: Tensor) -> Tensor:
+        """One product of all the channels is faster than one for each head, which would do."""
+        blocks = len(self.temperatures) if is_plain() else 1
+        query, key = (
+            each.view(-1, blocks, _WIDTH // blocks).transpose(0, 1) for each in (query, key)
+        )
+        # Given `out`, autocast leaves these long sums in float32.
+        return torch.block_diag(*torch.bmm(query.mT, key, out=query.new_empty(0)))
+
+    def forward(self, features: Tensor, kernel: Tensor) -> Tensor:
+        value, groups = self.value(self.norm(features)), len(self.projections)
+        return functional.conv2d(value, kernel, dilation=_ONE_DNN, groups=groups)
 
 
-def _blocks(state: State, names: Sequence[str]) -> _Stage:
+class _SwapHalves(nn.Module):
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.cat(features.chunk(2, dim=1)[::-1], dim=1)
+
+
+class _Stage(nn.Module):
+    """Attention, and then a gated feed-forward layer. Each adds to the features, in place."""
+
+    def __init__(
+        self, attention: _Attention, norm: nn.Module, gate: nn.Module, gated: nn.Module, last: Conv
+    ) -> None:
+        super().__init__()
+        self.attention, self.norm = attention, norm
+        self.gate, self.gated, self.last = gate, gated, last
+
+    def forward(self, features: Tensor) -> None:
+        kernel = self.attention.survey(features)
+
+        def advance(tile: Tensor) -> Tensor:
+            normed = self.norm(tile.add_(self.attention(tile, kernel)))
+            return tile.add_(self.last(functional.gelu(self.gate(normed)).mul_(self.gated(normed))))
+
+        update_by_tiles(advance, features, 2, _TILE_SIDE)
+
+
+def _blocks(state: State, *names: str) -> _Stage:
     """Set blocks side by side, each on its own share of the channels."""
 
-    def expansions(norm: str, first: str, second: str, count: int) -> Iterator[_Expansion]:
-        scale, shift = (
-            torch.cat([state[f"{name}.{norm}.body.{term}"] for name in names])
-            for term in ("weight", "bias")
-        )
-        for matrix, depthwise in _parts(
-            state, [(f"{n}.{first}", f"{n}.{second}") for n in names], count
-        ):
-            yield _Expansion(matrix * scale, matrix @ shift, depthwise)
+    def keys(key: str) -> list[str]:
+        return [f"{name}.{key}" for name in names]
 
-    return _Stage(
-        _Norm(len(names)),
-        [
-            *expansions("norm1", "attn.qkv", "attn.qkv_dwconv", 3),
-            *expansions("norm2", "ffn.project_in", "ffn.dwconv", 2),
-        ],
-        torch.cat([state[f"{name}.attn.temperature"] for name in names]),
-        torch.block_diag(*(_matrix(state, f"{name}.attn.project_out") for name in names)),
-        torch.block_diag(*(_matrix(state, f"{name}.ffn.project_out") for name in names)),
+    attention = _Attention(
+        _Norm(state, keys("norm1")),
+        _expansions(state, keys("attn.qkv"), keys("attn.qkv_dwconv"), parts=3),
+        [state[key] for key in keys("attn.temperature")],
+        _kernels(state, keys("attn.project_out")),
     )
+    gate, gated = _expansions(state, keys("ffn.project_in"), keys("ffn.dwconv"), parts=2)
+    last = _pointwise(_kernels(state, keys("ffn.project_out")))
+    return _Stage(attention, _Norm(state, keys("norm2")), gate, gated, last)
 
 
 def _exchange(state: State) -> _Stage:
     """The fusion module: each source answers the other's query, and both set the gate."""
-    query, key, value = _parts(state, [(f"FM.qkv{n}", f"FM.qkv{n}_dwconv") for n in "12"], 3)
-    swapped = query[0].roll(_WIDTH // 2, 0), query[1].roll(_WIDTH // 2, 0)
-    (gate,) = _parts(state, [("FM.project_E", "FM.project_E_d")], 1)
-    (gated,) = _parts(state, [(f"FM.project_E{n}", f"FM.project_E{n}_d") for n in "12"], 1)
-    return _Stage(
+
+    def keys(pattern: str) -> list[str]:
+        return [f"FM.{pattern.format(n)}" for n in (1, 2)]
+
+    query, key, value = _expansions(state, keys("qkv{}"), keys("qkv{}_dwconv"), parts=3)
+    attention = _Attention(
         nn.Identity(),
-        [_Expansion(matrix, None, kernel) for matrix, kernel in (swapped, key, value, gate, gated)],
-        torch.cat([state[f"FM.temperature{n}"] for n in "12"]),
-        torch.block_diag(*(_matrix(state, f"FM.project_mid{n}") for n in "12")),
-        torch.cat([_matrix(state, f"FM.project_out{n}") for n in "12"], dim=1),
+        [nn.Sequential(query, _SwapHalves()), key, value],
+        [state[key] for key in keys("temperature{}")],
+        _kernels(state, keys("project_mid{}")),
     )
+    (gate,) = _expansions(state, ["FM.project_E"], ["FM.project_E_d"], parts=1)
+    (gated,) = _expansions(state, keys("project_E{}"), keys("project_E{}_d"), parts=1)
+    last = _pointwise([torch.cat(_kernels(state, keys("project_out{}")), dim=1)])
+    return _Stage(attention, nn.Identity(), gate, gated, last)
 
 
-def _parts(
-    state: State, names: Sequence[tuple[str, str]], count: int
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """Split each expansion by its outputs, and yield each part of all of them side by side."""
-    for part in range(count):
-        matrices = [_matrix(state, first).chunk(count)[part] for first, _ in names]
-        kernels = [state[f"{second}.weight"].chunk(count)[part] for _, second in names]
-        yield torch.block_diag(*matrices), torch.cat(kernels)
+def _expansions(
+    state: State, pointwise: Sequence[str], depthwise: Sequence[str], parts: int
+) -> list[nn.Module]:
+    """Set pairs of a 1×1 and a depthwise convolution side by side, and split their outputs."""
+    layers: list[nn.Module] = []
+    for part in range(parts):
+        first, second = (
+            [kernel.chunk(parts)[part] for kernel in _kernels(state, names)]
+            for names in (pointwise, depthwise)
+        )
+        kernel = torch.cat(second)
+        layers.append(nn.Sequential(_pointwise(first), Conv.of(kernel, groups=len(kernel))))
+    return layers
 
 
-def _matrix(state: State, name: str) -> Tensor:
-    return state[f"{name}.weight"].flatten(1)
+def _pointwise(kernels: list[Tensor]) -> Conv:
+    return Conv.of(torch.cat(kernels), groups=len(kernels), dilation=_ONE_DNN)
+
+
+def _kernels(state: State, names: Sequence[str]) -> list[Tensor]:
+    return [state[f"{name}.weight"] for name in names]

@@ -3,17 +3,17 @@
 from itertools import pairwise
 from pathlib import Path
 
-import torch
 from torch import Tensor, nn
 
 from fusekit.nn.convolution import Conv
-from fusekit.nn.tiling import map_tiles
+from fusekit.nn.passes import map_windows
+from fusekit_learned.networks.reflection import reflected
 from fusekit_learned.networks.tensorflow import Checkpoint
 
 _GROWTH, _DENSE_LAYERS = 44, 5
 _DECODER = (_GROWTH * (_DENSE_LAYERS + 1), 128, 64, 32)
 _RADIUS = 10
-_CPU_TILE_SIDE = 160  # Features of over 32 MiB get fresh pages from the system at every layer.
+_TILE_SIDE = 128  # Features of over 32 MiB get fresh pages from the system at every layer.
 
 
 class Network(nn.Module):
@@ -24,22 +24,22 @@ class Network(nn.Module):
         checkpoint = Checkpoint(path)
 
         def layer(inputs: int, outputs: int, slope: float = 0.2) -> Conv:
-            weights = checkpoint.convolution(inputs, outputs, 3)
-            return Conv.of(*weights, slope=slope, padding_mode="reflect")
+            return Conv.of(*checkpoint.convolution(inputs, outputs, 3), slope=slope, padding=0)
 
         self.first = layer(2, _GROWTH)
         self.dense = nn.ModuleList(
             layer(_GROWTH * (index + 1), _GROWTH) for index in range(_DENSE_LAYERS)
         )
-        self.decoder = nn.Sequential(
-            *(layer(*widths) for widths in pairwise(_DECODER)), layer(_DECODER[-1], 1, slope=1)
-        )
+        self.decoder = nn.ModuleList(layer(*widths) for widths in pairwise(_DECODER))
+        self.last = layer(_DECODER[-1], 1, slope=1)
 
     def forward(self, pairs: Tensor) -> Tensor:
-        return map_tiles(self._fuse, pairs, _RADIUS, cpu_side=_CPU_TILE_SIDE)
+        return map_windows(self._fuse, pairs, 1, _RADIUS, _TILE_SIDE)
 
     def _fuse(self, pairs: Tensor) -> Tensor:
-        features = self.first(pairs)
+        features = [self.first(reflected(pairs))]
         for layer in self.dense:
-            features = torch.cat([layer(features), features], dim=1)
-        return self.decoder(features).float().tanh() / 2 + 0.5
+            features.insert(0, layer(reflected(*features)))
+        for layer in self.decoder:
+            features = [layer(reflected(*features))]
+        return self.last(reflected(*features)).float().tanh() / 2 + 0.5

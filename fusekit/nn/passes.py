@@ -9,22 +9,44 @@ from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from fusekit.filters import Tile
 from fusekit.nn import tiling
 
 
 def windows(features: Tensor, radius: int, cpu_side: int) -> Iterator[tuple[Tile, Tensor]]:
-    """Yield each tile, row by row, with a channels-last copy of its window."""
+    """Yield each tile, row by row, with a channels-last copy of its window.
+
+    >>> [window.shape[3] for _, window in windows(torch.rand(1, 1, 9, 100), 5, cpu_side=50)]
+    [55, 55]
+    """
     for tile in tiling._tiles(features, radius, 1, cpu_side):
         yield tile, features[..., *tile.window].clone(memory_format=torch.channels_last)
+
+
+def map_windows(
+    function: Callable[[Tensor], Tensor], features: Tensor, outputs: int, radius: int, cpu_side: int
+) -> Tensor:
+    """Return ``function(features)`` for one image, channels-last. Tiles go singly, not in batches.
+
+    >>> map_windows(torch.nn.Conv2d(1, 8, 3, padding=1), torch.rand(1, 1, 9, 9), 8, 1, 64).shape
+    torch.Size([1, 8, 9, 9])
+    """
+    result = features.new_empty(1, *features.shape[2:], outputs).permute(0, 3, 1, 2)
+    for tile, window in windows(features, radius, cpu_side):
+        result[..., *tile.core] = function(window)[..., *tile.inside]
+    return result
 
 
 def update_by_tiles(
     function: Callable[[Tensor], Tensor], features: Tensor, radius: int, cpu_side: int
 ) -> None:
-    """Overwrite the features with ``function(features)``, which looks `radius` pixels around."""
+    """Overwrite the features with ``function(features)``, which looks `radius` pixels around.
+
+    >>> update_by_tiles(torch.exp, features := torch.zeros(1, 1, 2, 2), 0, cpu_side=1)
+    >>> features.sum()
+    tensor(4.)
+    """
     waiting: deque[tuple[Tile, Tensor]] = deque()
 
     def write_down_to(row: int) -> None:
@@ -36,12 +58,3 @@ def update_by_tiles(
         write_down_to(tile.window[0].start)  # No later window reaches above this one.
         waiting.append((tile, function(window)))
     write_down_to(features.shape[2])
-
-
-def pointwise(features: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Multiply each pixel's channels by a matrix.
-
-    A dilation means nothing to a 1×1 kernel. It makes torch use oneDNN on a single thread too,
-    which is over twice as fast here as its matrix product.
-    """
-    return functional.conv2d(features, matrix[..., None, None], bias, dilation=2)
