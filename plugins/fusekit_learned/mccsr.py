@@ -48,6 +48,7 @@ class MCCSR(FocusMapFuser, TorchFuser):
     samples: ClassVar[None] = None
     licence: ClassVar[str] = "Free for research only."
     downloads: ClassVar[bool] = True
+    working_bytes: ClassVar[int] = 12
 
     def load_network(self) -> Network:
         from fusekit_learned.networks.mccsr import Network

@@ -49,7 +49,7 @@ class StackMFF(FocusMapFuser, TorchFuser):
     samples: ClassVar[None] = None
     licence: ClassVar[str] = "MIT, by a badge in the authors' README. They give no licence file."
     downloads: ClassVar[bool] = True
-    working_bytes: ClassVar[int] = 16
+    working_bytes: ClassVar[int] = 22
 
     def load_network(self) -> Network:
         from fusekit_learned.networks.stackmff import Network

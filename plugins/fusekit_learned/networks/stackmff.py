@@ -14,7 +14,7 @@ from fusekit_learned.networks.stackmff_unet import CELL, State, UNet, Unit, resi
 
 _SIDE_STEP = 32
 _HEADS = 4
-_TILE_CELLS, _RADIUS_CELLS = 96, 5
+_TILE_CELLS, _RADIUS_CELLS = 64, 5
 
 
 class Network(nn.Module):
@@ -45,15 +45,12 @@ class Network(nn.Module):
         """Return the K×h×w scores in a window of the encoded frames."""
         enlarge = _Enlargement(window, cells[0])
         frames = [self.unet.head(frame[..., *window]) for frame in cells]
-        news = self.first_exchange(frames)
-        frames = [
-            enlarge(new).add_(frame, alpha=2) for frame, new in zip(frames, news, strict=True)
-        ]
-        frames = [self.refine(frame).add_(frame) for frame in frames]
-        news = self.last_exchange(frames)
-        return torch.cat(
-            [enlarge(new).add_(frame).amax(dim=1) for frame, new in zip(frames, news, strict=True)]
-        )
+        for index, news in enumerate(self.first_exchange(frames)):
+            informed = enlarge(news).add_(frames[index], alpha=2)
+            frames[index] = self.refine(informed).add_(informed)
+        for frame, news in zip(frames, self.last_exchange(frames), strict=True):
+            frame += enlarge(news)
+        return torch.cat([frame.contiguous().amax(dim=1) for frame in frames])
 
 
 class _Exchange(nn.Module):
@@ -67,7 +64,10 @@ class _Exchange(nn.Module):
         self.layers = nn.Sequential(*(_Layer(state, f"{name}.layers.{n}") for n in range(2)))
 
     def forward(self, frames: Sequence[Tensor]) -> Tensor:
-        cells = torch.cat([functional.avg_pool2d(frame, CELL) for frame in frames]).contiguous()
+        channels = frames[0].shape[1]
+        mean = frames[0].new_full((channels, 1, CELL, CELL), CELL**-2)  # Quicker than pooling.
+        means = [functional.conv2d(frame, mean, stride=CELL, groups=channels) for frame in frames]
+        cells = torch.cat(means).contiguous()
         return self.layers(cells.flatten(2)).view(cells.shape)
 
 

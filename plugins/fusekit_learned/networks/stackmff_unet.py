@@ -16,7 +16,7 @@ State: TypeAlias = Mapping[str, Tensor]
 
 CELL = 4  # The side of a pixel of `UNet.forward`'s result, in pixels of `UNet.head`'s.
 _PREFIX = "feature_extraction"
-_STEM_RADIUS = 12
+_STEM_RADIUS, _STEM_TILE_SIDE = 12, 512
 _BLOCK_EPSILON, _UNIT_EPSILON = 1e-3, 1e-6
 
 
@@ -65,7 +65,7 @@ class UNet(nn.Module):
         )
 
     def forward(self, gray: Tensor) -> Tensor:
-        features = map_tiles(self.stem, gray, _STEM_RADIUS, stride=CELL, cpu_side=512)
+        features = map_tiles(self.stem, gray, _STEM_RADIUS, stride=CELL, cpu_side=_STEM_TILE_SIDE)
         skips = [features.contiguous(memory_format=torch.channels_last)]
         features = self.widen(skips[0])
         for stage in self.down:
@@ -151,15 +151,23 @@ def _halve(features: Tensor) -> Tensor:
 
 
 def _plain(state: State, name: str) -> Conv:
-    return Conv.of(state[f"{name}.weight"], state[f"{name}.bias"])
+    return _conv(state[f"{name}.weight"], state[f"{name}.bias"])
 
 
 def _folded(state: State, name: str, norm: str, epsilon: float, stride: int = 1) -> Conv:
-    """Return a convolution with the batch norm after it. A kernel of one input is depthwise."""
+    """Return a convolution with the batch norm after it."""
     mean, variance, gain, shift = (
         state[f"{norm}.{term}"] for term in ("running_mean", "running_var", "weight", "bias")
     )
     kernel, bias = fuse_conv_bn_weights(
         state[f"{name}.weight"], state.get(f"{name}.bias"), mean, variance, epsilon, gain, shift
     )
-    return Conv.of(kernel, bias, stride=stride, groups=len(kernel) if kernel.shape[1] == 1 else 1)
+    return _conv(kernel, bias, stride)
+
+
+def _conv(kernel: Tensor, bias: Tensor, stride: int = 1) -> Conv:
+    """Wrap a kernel, which is either depthwise or 1×1."""
+    if kernel.shape[1] == 1:
+        return Conv.of(kernel, bias, stride=stride, groups=len(kernel))
+    # Dilation means nothing to one tap, but on one thread it gets us oneDNN, at twice the speed.
+    return Conv.of(kernel, bias, dilation=2)
