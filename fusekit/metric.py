@@ -6,6 +6,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Protocol, TypeAlias, cast, get_args
 
 import numpy as np
@@ -128,22 +129,29 @@ class Metric:
         InputError
             If the sizes differ or the colour rule is unknown.
         """
+        scores = [part() for part in self.parts(fused, sources, color)]
+        return sum(scores) / len(scores)
+
+    def parts(
+        self, fused: Picture, sources: Sequence[Picture], color: Color
+    ) -> list[Callable[[], float]]:
+        """Check as `score` does, and return a call for each plane. The score is their mean."""
         pictures = [fused, *sources]
         require_same_size([each.pixels for each in pictures], [each.label for each in pictures])
-        self._require_applicable(fused, len(sources))
+        self.require_applicable(fused, len(sources))
         if self.keeps_depth:
             pictures = [picture.unrounded() for picture in pictures]
         if self.prefers_gray and color == "channels":
             color = "gray"
         groups = [whole(pictures, color)] if self.keeps_color else planes(pictures, color)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scores = [
-                float(self.formula(plane, () if self.sources == "none" else source_planes))
-                for plane, *source_planes in groups
-            ]
-        return sum(scores) / len(scores)
+        return [partial(self._score_plane, *group) for group in groups]
 
-    def _require_applicable(self, fused: Picture, source_count: int) -> None:
+    def _score_plane(self, fused: Picture, *sources: Picture) -> float:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(self.formula(fused, () if self.sources == "none" else list(sources)))
+
+    def require_applicable(self, fused: Picture, source_count: int) -> None:
+        """Raise `NotApplicableError` unless it takes so many sources, and an image this size."""
         fewest, most, wanted = _SOURCE_COUNTS[self.sources]
         if not fewest <= source_count <= most:
             raise NotApplicableError(f"{self.name} takes {wanted}, but got {source_count}.")

@@ -14,7 +14,7 @@ import numpy as np
 
 from fusekit.errors import PluginError
 from fusekit.metric import Metric
-from fusekit.picture import Color, Picture
+from fusekit.picture import Picture
 from fusekit.plugin_host.faults import blaming, explaining
 
 DISTRIBUTION = "fusekit-imaging"
@@ -39,8 +39,8 @@ def guard_metric(metric: Metric) -> Metric:
 class GuardedMetric(Metric):
     """Scores copies, which are kept for their memos. One that was changed is made anew."""
 
-    def score(self, fused: Picture, sources: Sequence[Picture], color: Color = "channels") -> float:
-        return Metric.score(replace(self, formula=self._score_copies), fused, sources, color)
+    def _score_plane(self, fused: Picture, *sources: Picture) -> float:
+        return Metric._score_plane(replace(self, formula=self._score_copies), fused, *sources)
 
     def _score_copies(self, fused: Picture, sources: Sequence[Picture]) -> float:
         name, originals = f"The metric {self.name}", [fused, *sources]
