@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image as Pillow
 
 import fusekit
-from fusekit.report.figure import draw_figure
+from fusekit.report.figures.panels import draw_panels
+from fusekit.report.figures.scenes import choose_scenes
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.jpg"
 DPI = 230  # 1610 pixels across: twice the width of a README.
@@ -17,7 +18,8 @@ DPI = 230  # 1610 pixels across: twice the width of a README.
 def row(dataset: str, scene: str, methods: list[str]) -> fusekit.Image:
     with TemporaryDirectory() as folder, BytesIO() as png:
         results = fusekit.run(methods, dataset, metrics=["gt_psnr"], out=folder)
-        draw_figure(results, [scene]).savefig(png, dpi=DPI, format="png")
+        figure, _ = draw_panels(choose_scenes([results], [scene]), methods)
+        figure.savefig(png, dpi=DPI, format="png")
         return np.asarray(Pillow.open(png).convert("RGB"))
 
 

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,13 @@ from urllib.parse import quote
 import jinja2
 
 from fusekit.report import statistics
-from fusekit.report.leaderboard import annotated_leaderboard, sort_key
+from fusekit.report.datasets import dataset_titles
+from fusekit.report.leaderboard import annotated_leaderboard
+from fusekit.report.marks import method_row
+from fusekit.report.paper_table import joint_table
 from fusekit.report.published import published_tables
+from fusekit.report.style import Style
+from fusekit.report.table import sort_key
 from fusekit.results.records import abridged
 from fusekit.results.results import Results
 
@@ -28,12 +34,27 @@ def to_html(results: Results, folder: Path) -> str:
     )
 
 
+def html_pages(runs: Sequence[Results], style: Style, path: Path) -> dict[Path, str]:
+    """Return the page for `path`. Of several data sets, it is their table, with a page for each."""
+    if not runs[1:]:
+        return {path: to_html(runs[0], path.parent)}
+    paths = [path.with_stem(f"{path.stem}-{number}") for number in range(1, len(runs) + 1)]
+    links = dict(
+        zip((quote(os.fsencode(each.name)) for each in paths), dataset_titles(runs), strict=True)
+    )
+    overview = _templates().get_template("overview.html")
+    return {
+        path: overview.render(board=joint_table(runs, style), pages=links),
+        **{each: to_html(run, path.parent) for each, run in zip(paths, runs, strict=True)},
+    }
+
+
 def render_for_notebook(results: Results) -> str:
     return _render("notebook.html", results)
 
 
 def _render(template: str, results: Results, **context: object) -> str:
-    board, published = annotated_leaderboard(results, intervals=True), published_tables(results)
+    board, published = annotated_leaderboard(results), published_tables(results)
     page = _templates().get_template(template)
     return page.render(results=results, board=board, published=published, **context)
 
@@ -89,7 +110,7 @@ def _data(results: Results, folder: Path) -> dict[str, Any]:
     methods = [
         {
             "name": method,
-            "marks": "",
+            "marks": method_row([results], method, ()).marks,
             "errors": {
                 index: fusion.error
                 for index, scene in enumerate(results.scenes)

@@ -5,8 +5,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fusekit.report.leaderboard import Table as Leaderboard
 from fusekit.report.leaderboard import leaderboard
+from fusekit.report.table import Table as Leaderboard
 from fusekit.results.results import Results
 from fusekit.text import printable
 
@@ -26,8 +26,8 @@ def print_table(results: Results, console: Console | None = None) -> None:
         if stop == len(board.columns) or console.measure(wider).maximum > width:
             console.print("", _table(board, slice(start, stop)))
             start = stop
-    for note in board.notes:
-        console.print(Text(printable(note)))
+    for note in (*board.notes, *board.remarks):
+        console.print(Text(printable(str(note))))
 
 
 def _table(board: Leaderboard, columns: slice) -> Table:
@@ -38,5 +38,5 @@ def _table(board: Leaderboard, columns: slice) -> Table:
         table.add_column(Text(printable(str(column))), justify="right")
     for row in board.rows:
         texts = [Text(str(cell), _STYLES[cell.place]) for cell in row.cells[columns]]
-        table.add_row(Text(printable(row.label)), *texts)
+        table.add_row(Text(printable(row.label + row.marks)), *texts)
     return table

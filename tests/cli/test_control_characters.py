@@ -6,7 +6,7 @@ import re
 import pytest
 
 import fusekit
-from fusekit.report.markup import to_latex, to_markdown
+from fusekit.report.markdown import to_markdown
 from fusekit.text import printable
 from scenes import save_brackets
 
@@ -27,7 +27,7 @@ def test_ordinary_names_stay_as_they_are():
 def test_tables_spell_them_out():
     results = fusekit.run({NAME: "mean"}, "demo_exposure", metrics=["sd"], limit=1)
 
-    for text in (str(results), to_markdown(results), to_latex(results)):
+    for text in (str(results), to_markdown(results), results.to_latex()):
         assert_harmless(text)
 
 

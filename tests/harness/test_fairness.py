@@ -127,7 +127,7 @@ def test_a_pair_method_gets_a_long_bracket_in_one_order(tmp_path):
     "words",
     [
         ["run", "--method=mean", "--suite", "a", "--suite=b"],
-        ["report", "run", "--inset", "1,1,9", "--inset", "2,2,9"],
+        ["report", "run", "--label", "tab:a", "--label", "tab:b"],
         ["fuse", "a.png", "b.png", "-o", "x.png", "--out", "y.png"],
         ["train", "transmef", "--data=.", "--steps=1", "--steps=2"],
     ],

@@ -1,17 +1,13 @@
 import json
 import re
-import shutil
-import subprocess
 
-import numpy as np
 import pytest
 
 import fusekit
 from fusekit.plugin_host.references import references
 from fusekit.plugin_host.registry import Plugin, Registry, installed
-from fusekit.report.figure import Box, draw_figure
-from fusekit.report.markup import to_latex, to_markdown
-from scenes import load, read_csv, save, save_brackets
+from fusekit.report.markdown import to_markdown
+from scenes import load, read_csv, save_brackets
 
 
 def test_one_command_writes_everything_for_a_moved_run(run, cli, nasty):
@@ -33,47 +29,10 @@ def test_one_command_writes_everything_for_a_moved_run(run, cli, nasty):
     assert load(paper / "figure.png").shape[1] == 7 * 400
 
 
-def test_the_best_and_the_second_are_marked(results_of):
-    results = results_of("lower", a=[2.0], b=[-1.0], c=[3.0])
-
-    assert to_latex(results).split("midrule\n")[1].splitlines()[:3] == [
-        r"b & 1.00 & \textbf{$-$1.0000} & 1.000 \\",
-        r"a & 2.00 & \underline{2.0000} & 1.000 \\",
-        r"c & 3.00 & 3.0000 & 1.000 \\",
-    ]
-    assert "| b | 1.00 | **-1.0000** | 1.000 |\n| a | 2.00 | *2.0000* |" in to_markdown(results)
-
-
-def test_names_stay_text_in_latex(results_of):
-    latex = to_latex(results_of(**{"+<b>A&B_1%": [1.0], "[α--\\x]": [0.0]}))
-
-    assert r"+\textless{}b\textgreater{}A\&B\_1\% &" in latex
-    assert r"{[}$\alpha$-{}-\textbackslash{}x{]} &" in latex
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_typesets_the_table_and_every_reference(run, cli, tmp_path):
-    cli("report", run, "-o", tmp_path / "table.tex")
-    entries = {}
-    for kind in ("method", "metric", "dataset", "suite"):
-        for name in getattr(installed(), f"{kind}s"):
-            entries |= references(kind, name)
-    (tmp_path / "all.bib").write_text("\n".join(entries.values()))
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{table}"
-        r"\nocite{*}\bibliographystyle{plain}\bibliography{all}\end{document}"
-    )
-
-    for command in ("pdflatex -halt-on-error", "bibtex", "pdflatex -halt-on-error"):
-        subprocess.run([*command.split(), "paper"], cwd=tmp_path, check=True)
-
-    assert (tmp_path / "paper.bbl").read_text().count(r"\bibitem") == len(entries)
-
-
 @pytest.mark.parametrize(
     ("kind", "uncited"),
     [
-        ("method", {"mean", "layered", "refine"}),
+        ("method", {"mean", "max", "layered", "refine"}),
         ("metric", set()),
         ("dataset", {"demo_exposure", "demo_focus", "demo_infrared"}),
         ("suite", {"exposure", "focus"}),
@@ -131,55 +90,12 @@ def test_published_rows_appear_only_beside_the_whole_of_their_data_set(tmp_path)
     def markdown(dataset, **options):
         return to_markdown(fusekit.run("mean", dataset, suite=suite, **options))
 
-    rows = r"\| Average \(published\) \| 50.25 \|\n\| mean \| \d+\.\d\d \|\n\| Other \(published\)"
+    rows = r"\| Average \(published\) \| 50.25 \|\n\| Mean \| \d+\.\d\d \|\n\| Other \(published\)"
     assert re.search(rows, markdown("demo_exposure"))
     assert "50.25" not in (part := markdown("demo_exposure", limit=2))
     assert "all 5 scenes of demo_exposure, and this run has 2" in part
     assert "A paper" not in markdown(namesake)
     assert "A paper" not in markdown("demo_focus", limit=1)
-
-
-def test_the_figure_magnifies_the_same_square_of_every_picture(run, nasty):
-    figure = draw_figure(fusekit.Results.load(run), ["cup"], Box(left=50, top=4, side=10))
-
-    captions = [axes.texts[0].get_text() for axes in figure.axes]
-    assert captions == ["Source 1", "Source 2", "mean", nasty, "black", "picky"]
-    for axes in figure.axes:
-        whole, inset = (each.images[0].get_array() for each in (axes, *axes.child_axes))
-        np.testing.assert_array_equal(inset, whole[4:14, 50:60])
-    np.testing.assert_array_equal(
-        figure.axes[2].images[0].get_array(), load(run / "fused/mean/cup.png")
-    )
-
-
-def test_a_large_picture_is_shrunk_but_its_inset_is_not(tmp_path):
-    stripes = np.tile(np.array([0, 200], np.uint8), (40, 3000))
-    for name in "12":
-        save(tmp_path / f"data/wide/{name}.png", stripes)
-    results = fusekit.run("mean", tmp_path / "data", metrics="sd", out=tmp_path / "run")
-
-    axes = draw_figure(results, box=Box(left=0, top=0, side=10)).axes[0]
-
-    whole, inset = (each.images[0].get_array() for each in (axes, *axes.child_axes))
-    assert 7 * 400 / 3 < whole.shape[1] < 3000
-    assert (whole == 100).all()
-    np.testing.assert_array_equal(inset, stripes[:10, :10])
-
-
-def test_the_inset_goes_where_the_methods_differ(tmp_path):
-    def speckled(stack):
-        image = stack[0].copy()
-        image[70:80:2, 20:30] = 1
-        return image
-
-    for name in "12":
-        save(tmp_path / f"data/flat/{name}.png", np.zeros((100, 150), np.uint8))
-    results = fusekit.run(["mean", speckled], tmp_path / "data", metrics="sd", out=tmp_path / "run")
-
-    box = draw_figure(results).axes[0].patches[0].get_bbox()
-
-    assert box.contains(20, 70)
-    assert box.contains(30, 79)
 
 
 def test_a_users_file_is_not_replaced_unasked(run, cli, tmp_path):
@@ -217,6 +133,11 @@ def test_one_text_format_is_printed_for_the_chosen_rows_and_columns(run, cli):
         (["--inset", "1,2"], "three whole numbers"),
         (["--inset", "70,0,10", "--format", "png"], "reaches outside"),
         (["--format", "latex", "-o", "table.md"], "can hold only markdown"),
+        (["--inset", "0,0,9", "--inset", "0,0,8"], "2 insets for 1 scene"),
+        (["--figure", "differences", "--against", "truth"], "no picture 'truth'"),
+        (["--against", "1"], "is for --figure differences"),
+        (["--figure", "curves", "--figure", "panels", "-o", "one.pdf"], "only one figure"),
+        (["--decimals", "sd"], "neither a number nor like"),
         (["no/where"], "not a run folder"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Tables and figures as LaTeX that a paper can input."""
