@@ -53,7 +53,7 @@ class FFMEF(GeneralFuser):
     name: ClassVar[str] = "ffmef"
     title: ClassVar[str] = "FFMEF"
     licence: ClassVar[str] = "MIT."
-    working_bytes: ClassVar[int] = 90
+    working_bytes: ClassVar[int] = 75
     releases: ClassVar[Mapping[str, Release]] = RELEASES
 
     def load_network(self) -> Network:

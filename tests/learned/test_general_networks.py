@@ -9,7 +9,7 @@ from torch.nn import functional
 import cases
 import fusekit
 from fusekit.nn.cost import measure_cost
-from fusekit.nn.passes import update_by_tiles
+from fusekit.nn.passes import map_bands, update_by_tiles
 from fusekit.plugin_host.methods import make_fuser
 from fusekit_learned.networks.narrow import NarrowConv
 from plain_forms import plain_form
@@ -115,11 +115,16 @@ def test_a_narrow_convolution_is_the_plain_one(width, side):
     torch.testing.assert_close(result, expected)
 
 
-def test_an_update_in_place_reads_no_pixel_that_it_has_written():
-    features = torch.rand(1, 2, 70, 50, generator=torch.Generator().manual_seed(0))
-    blur = torch.nn.AvgPool2d(5, 1, 2)
+@pytest.mark.parametrize(
+    "update",
+    [lambda blur, x: update_by_tiles(blur, x, 1, 24), lambda blur, x: map_bands(blur, x, out=x)],
+    ids=["tiles", "bands"],
+)
+def test_an_update_in_place_reads_no_pixel_that_it_has_written(update):
+    features = torch.rand(1, 2, 70, 2000, generator=torch.Generator().manual_seed(0))
+    blur = torch.nn.AvgPool2d(3, 1, 1)
     expected = blur(features)
 
-    update_by_tiles(blur, features, radius=2, cpu_side=16)
+    update(blur, features)
 
     torch.testing.assert_close(features, expected)

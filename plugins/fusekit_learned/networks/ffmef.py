@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fusekit.nn.passes import windows
+from fusekit.nn.passes import map_bands, row_bands, windows
 from fusekit.nn.tiling import channel_sums
 from fusekit.nn.weights import load_checkpoint
 from fusekit_learned.networks.narrow import NarrowConv
 
-_SLOPE, _EPSILON = 0.2, 1e-5
+_WIDTH, _SLOPE, _EPSILON = 4, 0.2, 1e-5
 _FILTER_RADIUS, _TILE_SIDE = 3, 256
 
 State = Mapping[str, Tensor]
@@ -61,7 +61,7 @@ class _Encoder(nn.Module):
     def forward(self, luma: Tensor) -> list[Tensor]:
         """Features are let go once they are spent: each takes 16 bytes a pixel."""
         blocks, steps, skips, merges = self.blocks, self.steps, self.skips, self.merges
-        start = self.first(luma)
+        start = map_bands(self.first, luma)
         early = blocks["dowm1"](start)
         features = skips[0](start, steps["dowm1"](early))
         later = blocks["dowm2"](features)
@@ -84,13 +84,13 @@ class _Norm(nn.Module):
         self.scale, self.shift = (nn.Parameter(state[f"{name}.{t}"]) for t in ("weight", "bias"))
 
     def forward(self, features: Tensor) -> Tensor:
-        features = features.float().contiguous(memory_format=torch.channels_last)
         height, width = features.shape[2:]
         # Four channels would not fill a vector, so whole rows are taken, with the terms repeated.
         rows = features.permute(0, 2, 3, 1).view(height, -1)
         mean = channel_sums(features).flatten() / (height * width)
-        squares = functional.mse_loss(rows, mean.repeat(width).expand_as(rows), reduction="none")
-        variance = squares.sum(dim=0).view(width, -1).sum(dim=0) / (height * width)
+        means = mean.repeat(width)
+        squares = [(rows[band] - means).square_().sum(dim=0) for band in row_bands(features)]
+        variance = torch.stack(squares).view(-1, _WIDTH).sum(dim=0) / (height * width)
         count, scale, shift = len(self.scale), torch.ones_like(mean), torch.zeros_like(mean)
         scale[:count] = self.scale * (variance[:count] + _EPSILON).rsqrt()
         shift[:count] = self.shift - mean[:count] * scale[:count]
@@ -105,8 +105,11 @@ class _Residual(nn.Module):
         self.norm, self.identity = _Norm(state, f"{name}.norm"), _conv(state, f"{name}.identity")
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        features = self.second(functional.leaky_relu_(self.norm(self.first(*inputs)), _SLOPE))
-        return functional.leaky_relu_(features, _SLOPE).add_(self.identity(*inputs))
+        features = functional.leaky_relu_(self.norm(map_bands(self.first, *inputs)), _SLOPE)
+        return map_bands(self._finish, features, *inputs, out=features)
+
+    def _finish(self, features: Tensor, *inputs: Tensor) -> Tensor:
+        return functional.leaky_relu_(self.second(features), _SLOPE).add_(self.identity(*inputs))
 
 
 class _Step(nn.Module):
@@ -118,7 +121,7 @@ class _Step(nn.Module):
         self.norm = _Norm(state, f"{name}.1")
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        return self.norm(self.conv(*inputs)).relu_()
+        return self.norm(map_bands(self.conv, *inputs)).relu_()
 
 
 class _Skip(nn.Module):
