@@ -16,6 +16,7 @@ from fusekit.results.info import COST_INPUT
 from fusekit.results.merge import pick
 from fusekit.results.results import Results
 
+_UNITS = {"G": 1e9, "M": 1e6, "K": 1e3}
 _NO_MEAN = Note("A dash means that a method was not run, or lacks a score on some scene.")
 
 
@@ -117,12 +118,17 @@ def _network_columns(
     runs: Sequence[Results], style: Style, decimals: Mapping[str, int]
 ) -> Iterator[_Filled]:
     infos = [(method, info) for run in runs for method, info in run.method_info.items()]
-    if "parameters" in style.columns:
-        millions = {method: info.parameters / 1e6 for method, info in infos if info.parameters}
-        yield _plain(Column("parameters", "Params (M)"), millions, decimals)
-    if "multiply-adds" in style.columns:
-        billions = {name: info.multiply_adds / 1e9 for name, info in infos if info.multiply_adds}
-        yield _plain(Column("multiply-adds", "MACs (G)"), billions, decimals)
+    parameters = {method: info.parameters for method, info in infos if info.parameters}
+    multiply_adds = {method: info.multiply_adds for method, info in infos if info.multiply_adds}
+    for name, title, counts in (
+        ("parameters", "Params", parameters),
+        ("multiply-adds", "MACs", multiply_adds),
+    ):
+        if name in style.columns:
+            largest = max(counts.values(), default=0)
+            unit = next((unit for unit, size in _UNITS.items() if size <= largest), "K")
+            values = {method: count / _UNITS[unit] for method, count in counts.items()}
+            yield _plain(Column(name, f"{title} ({unit})"), values, decimals)
 
 
 def _plain(column: Column, values: Mapping[str, float], decimals: Mapping[str, int]) -> _Filled:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from latex import PDFLATEX, needs_latex, printed
 from scenes import read_csv
 
 ROOT = Path(__file__).parents[2]
@@ -27,7 +28,7 @@ class Shell:
         self.folder.mkdir()
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "PYTEST"))}
         self._variables = kept | {
-            "PATH": f"{home}/venv/bin:{os.defpath}",
+            "PATH": f"{home}/venv/bin:{os.defpath}:{Path(PDFLATEX or home).parent}",
             "PIP_NO_INDEX": "1",
             "PIP_NO_BUILD_ISOLATION": "0",  # pip reads 0 as: do not isolate.
             "OMP_NUM_THREADS": "1",  # One worker, so that each kernel is compiled once.
@@ -38,6 +39,7 @@ class Shell:
             ["sh", "-ec", f"{script}\npwd"],
             cwd=self.folder,
             env=self._variables,
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
         )
@@ -70,11 +72,11 @@ def shell(tmp_path_factory):
     shell.run("python -m pip install --no-deps --no-compile ../*.whl")
 
     for language, text in BLOCK.findall((ROOT / "docs/tutorial.md").read_text("utf-8")):
-        assert language in ("python", "sh")
-        if language == "sh":
+        assert language in ("python", "latex", "sh")
+        if language != "sh":
+            (shell.folder / re.match(r"[#%] (\S+\.\w+)\n", text)[1]).write_text(text, "utf-8")
+        elif PDFLATEX or not text.startswith("pdflatex"):
             shell.run(text)
-        else:
-            (shell.folder / re.match(r"# (\S+\.py)\n", text)[1]).write_text(text, "utf-8")
     return shell
 
 
@@ -103,6 +105,19 @@ def test_the_packaged_methods_beat_the_mean_on_the_new_data_set_and_metric(shell
     for method in ("detail", "detail_net"):
         assert lost[method] < lost["mean"] / 2
         assert psnr[method] > psnr["mean"] + 1
+
+
+@needs_latex
+def test_the_paper_has_both_data_sets_in_its_table_and_figure(shell):
+    text = printed(shell.folder / "paper.pdf")
+
+    pages, demo = (
+        means(shell.folder / "runs/final" / each, "gt_psnr") for each in ("pages", "demo_focus")
+    )
+    assert re.search(rf"Ours +{pages['Ours']:.2f} +\S+ +{demo['Ours']:.2f}", text)
+    assert re.search(r"(?s)\n *Mean +\d.*\n *GFDF \[\d\] .*\n *Ours ", text)
+    assert re.search(r"\(\w\) Ours", text)
+    assert "Table 1 has the scores, and Figure 1" in text
 
 
 def test_the_generated_regression_gate_passes_and_can_fail(shell, tmp_path):

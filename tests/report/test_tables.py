@@ -69,11 +69,12 @@ def test_data_sets_stand_side_by_side_each_with_its_own_best(results_of):
 
 
 def test_cost_columns_stand_once_and_show_small_numbers(results_of):
-    results = results_of(net=[2.0], plain=[1.0])
+    results = results_of(net=[3.0], large=[2.0], plain=[1.0])
+    results.methods["large"]["parameters"] = 19_000_000
     results.methods["net"].update(parameters=4_200, multiply_adds=31_500_000_000)
     style = Style(columns=["multiply-adds", "seconds", "parameters"], decimals={"seconds": 1})
 
-    head, net, plain = lines(to_markdown(results, on("two", results), style=style))
+    head, net, _, plain = lines(to_markdown(results, on("two", results), style=style))
 
     assert head[-3:] == ["two<br>Time (s)", "Params (M)", "MACs (G)"]
     assert (net[-3:], plain[-3:]) == (["1.0", "0.0042", "31.50"], ["1.0", "-", "-"])

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
+PDFLATEX = shutil.which("pdflatex")
 needs_latex = pytest.mark.skipif(
-    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
+    not (PDFLATEX and shutil.which("pdftotext")),
     reason="needs pdflatex and pdftotext",
 )
 
