@@ -58,7 +58,7 @@ class ReFusion(GeneralFuser):
     name: ClassVar[str] = "refusion"
     title: ClassVar[str] = "ReFusion"
     licence: ClassVar[str] = NO_LICENCE
-    working_bytes: ClassVar[int] = 75
+    working_bytes: ClassVar[int] = 70
     releases: ClassVar[Mapping[str, Release]] = RELEASES
 
     def load_network(self) -> Network:

@@ -10,6 +10,7 @@ import cases
 import fusekit
 from fusekit.nn.cost import measure_cost
 from fusekit.nn.passes import map_bands, update_by_tiles
+from fusekit.nn.plain import plain_forms
 from fusekit.plugin_host.methods import make_fuser
 from fusekit_learned.networks.narrow import NarrowConv
 from plain_forms import plain_form
@@ -100,6 +101,18 @@ def test_the_cost_is_the_releases_in_spite_of_the_shortcuts(method, parameters, 
     assert cost.parameters == parameters
     # `per_pixel` counts only convolutions. Attention and predicted filters add under 1%.
     assert cost.multiply_adds / 256**2 == pytest.approx(per_pixel, rel=0.01)
+
+
+@real_weights
+@pytest.mark.parametrize("method", ["ffmef", "mufusion", "refusion"])
+def test_the_form_whose_cost_is_counted_gives_the_same_image(method):
+    sources, _ = cases.exposure_pair(SCENE)
+
+    with plain_forms():
+        counted = fusekit.fuse(sources, method, "exposure", device="cpu")
+
+    expected = plain_form(method, "exposure")(np.stack(sources))
+    np.testing.assert_allclose(counted, expected.astype(int), atol=1)
 
 
 @pytest.mark.parametrize("width", [1, 4, 7])

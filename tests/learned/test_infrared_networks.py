@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.metrics import peak_signal_noise_ratio
 
 import cases
 import fusekit
@@ -28,6 +29,19 @@ def test_the_authors_outputs_are_reproduced(method, golden):
 
     assert np.abs(result.astype(int) - reference).max() <= (2 if method == "sdnet" else 1)
     assert np.mean(result != reference) <= 0.0005
+
+
+@pytest.mark.parametrize(
+    ("method", "title"), [("ifcnn_max", "IFCNN"), ("u2fusion:scaling=min_max", "U2Fusion")]
+)
+def test_vifbs_results_are_reproduced_up_to_their_compression(method, title, mirror):
+    (vifb,) = mirror.glob("xingchenzhang/VIFB/*")
+    paths = "input/IR/walking", "input/VI/walking", f"output/fused_images/walking_{title}"
+    *sources, published = (np.asarray(Image.open(vifb / f"{path}.jpg")) for path in paths)
+
+    result = fusekit.fuse(sources, method, "infrared")
+
+    assert peak_signal_noise_ratio(published, result) > 36
 
 
 def test_u2fusion_takes_the_visible_first():
