@@ -10,6 +10,8 @@ import os
 import statistics
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"  # Before torch and NumPy load.
@@ -35,6 +37,7 @@ LEAST_GAINS = {"mccsr": 3, "refusion": 3}
 
 def measure(name: str, scene: Image, turns: int) -> tuple[float, float, Image]:
     """Return the plain form's time, ours, and the difference between the results."""
+    cv2.setNumThreads(1)
     task = METHODS[name].tasks[0]
     sources, _ = PAIRS[task](scene)
     results: dict[str, Image] = {}
@@ -56,13 +59,14 @@ def main() -> None:
     if unknown := set(arguments.methods) - set(METHODS):
         parser.error(f"There is no {min(unknown)}. The methods are {', '.join(METHODS)}.")
 
-    cv2.setNumThreads(1)
     scene = cv2.resize(skimage.data.coffee(), arguments.size, interpolation=cv2.INTER_CUBIC)
     print("| method | plain, s | fusekit, s | speed-up | values more than 1 level apart |")
     print("| --- | ---: | ---: | ---: | ---: |")
     gains = []
     for name in arguments.methods:
-        plain, ours, difference = measure(name, scene, arguments.turns)
+        # A new process each: memory that another method freed can halve a plain form's time.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            plain, ours, difference = process.submit(measure, name, scene, arguments.turns).result()
         report(f"{name} against its plain form", ours, plain, LEAST_GAINS.get(name, 1))
         gains.append(plain / ours)
         apart = np.mean(difference > 1)
