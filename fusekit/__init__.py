@@ -4,9 +4,11 @@ from fusekit.dataset import Dataset, Scene
 from fusekit.errors import FusekitError, InputError
 from fusekit.fuser import FocusMapFuser, Fuser, Stack, StreamingFuser, StreamingMapFuser
 from fusekit.fusion.fuse import fuse
+from fusekit.harness.datasets import load_dataset
 from fusekit.harness.run import run
 from fusekit.hookspecs import hookimpl
 from fusekit.image.arrays import Image
+from fusekit.image.reading import read_image
 from fusekit.metric import Metric
 from fusekit.picture import Picture
 from fusekit.regression.compare import compare
@@ -36,5 +38,7 @@ __all__ = [
     "compare",
     "fuse",
     "hookimpl",
+    "load_dataset",
+    "read_image",
     "run",
 ]

@@ -48,14 +48,19 @@ def images_in(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: natural_order(path.name))
 
 
-def read_image(path: str | os.PathLike[str]) -> Image:
+def read_image(path: str | os.PathLike[str] | Image) -> Image:
     """Return the only image of a file. Transparent pixels get the colour of an opaque neighbour.
+
+    The image is upright, H×W or H×W×3 (RGB), and has the file's depth. An array is returned as it
+    is, since a `Scene` may hold either.
 
     >>> from PIL import Image as Pillow
     >>> Pillow.new("RGB", (6, 4)).save("black.png")
     >>> read_image("black.png").shape
     (4, 6, 3)
     """
+    if not isinstance(path, str | os.PathLike):
+        return as_image(path, "the image")
     return as_image(only_page(Path(path)).decode().pixels, str(path))
 
 
