@@ -91,6 +91,8 @@ def _further_formulas() -> dict[Any, Any]:
     """Return formulas for the operators that torch's counter passes over in silence."""
     aten, onednn = torch.ops.aten, torch.ops.mkldnn
     formulas: dict[Any, Any] = {
+        aten.addmm_: _added_product,
+        aten.baddbmm_: _added_product,
         aten.mv: _vector_product,
         aten.dot: _vector_product,
         aten.mkldnn_convolution: _convolution,
@@ -102,6 +104,10 @@ def _further_formulas() -> dict[Any, Any]:
         formulas[onednn._convolution_pointwise_] = _convolution
         formulas[onednn._linear_pointwise] = _linear
     return formulas
+
+
+def _added_product(total: Size, first: Size, *_: Any, **__: Any) -> int:
+    return 2 * prod(total) * first[-1]
 
 
 def _vector_product(first: Size, *_: Any, **__: Any) -> int:
