@@ -16,6 +16,9 @@ Spread = NDArray[np.float64]
 Blur = Literal["disc", "gaussian"]
 Seed = int | np.random.Generator
 
+_MIDDLE_GRAY = 0.18
+_MOST_NOISE = 0.006  # A gray level and a half.
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -112,6 +115,36 @@ def focus_stack(
         truth=photograph(0 * depths, 0),
         focus_map=(uncovered * mattes).argmax(axis=0)[..., 0].astype(np.uint16),
     )
+
+
+def random_bracket(image: Image, *, seed: Seed = 0) -> list[Image]:
+    """Return a dark and a bright exposure of a scene with more contrast than the photograph.
+
+    A photograph's tones are compressed already, so they are first spread over up to twice as many
+    stops. The frames lie up to 3 stops under and 5 over it.
+
+    >>> dark, bright = random_bracket(np.uint8([[128]]))
+    >>> dark.item() < 128 < bright.item()
+    True
+    """
+    image, random = as_image(image, "the image"), np.random.default_rng(seed)
+    contrast, under, over, noise = random.uniform([1, 0.5, 0.5, 0], [2, 3, 5, _MOST_NOISE]).tolist()
+    light = _MIDDLE_GRAY * (to_light(convert(image, np.float32)) / _MIDDLE_GRAY) ** contrast
+    # The dark frame keeps the highlights that the added contrast lifts beyond white.
+    gains = _MIDDLE_GRAY ** (contrast - 1) / 2**under, 2**over
+    return [convert(_noisy(to_srgb(light * gain), noise, random), image.dtype) for gain in gains]
+
+
+def random_focus_pair(near: Image, far: Image, *, seed: Seed = 0) -> FocusStack:
+    """Cut random shapes out of one photograph, and set them up to 8 pixels of blur before another.
+
+    >>> len(random_focus_pair(np.ones((32, 32)), np.eye(32)).sources)
+    2
+    """
+    random = np.random.default_rng(seed)
+    cover, depth, noise = random.uniform([0.2, 1, 0], [0.8, 8, _MOST_NOISE]).tolist()
+    matte = random_matte((near.shape[0], near.shape[1]), cover, seed=random)
+    return focus_stack([Layer(near, 0, matte), Layer(far, depth)], noise=noise, seed=random)
 
 
 def random_matte(size: tuple[int, int], cover: float = 0.4, *, seed: Seed = 0) -> Plane:

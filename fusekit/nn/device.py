@@ -68,7 +68,11 @@ def _warn_once(message: str) -> None:
 
 def place(network: Network, device: torch.device) -> Network:
     """Move a network, with its kernels channels-last: convolutions are twice as fast that way."""
-    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(device)
+    for tensor in (*network.parameters(), *network.buffers()):
+        if tensor.ndim == 4:  # Module.to would try this on the kernels of a Conv3d too, and raise.
+            tensor.data = tensor.data.to(memory_format=torch.channels_last)
+    return network
 
 
 def as_tensor(array: NDArray[Any], device: torch.device) -> torch.Tensor:

@@ -24,7 +24,9 @@ def save_weights(path: Path, network: nn.Module, method: str, about: Mapping[str
     """Write a safetensors file whose header names the method and holds `about` as JSON."""
     from safetensors.torch import save
 
-    tensors = {key: tensor.cpu().contiguous() for key, tensor in network.state_dict().items()}
+    # Copies, since safetensors refuses the shared tensors of a layer that is used twice.
+    state = network.state_dict()
+    tensors = {key: tensor.to("cpu", copy=True).contiguous() for key, tensor in state.items()}
     header = json.dumps({"format": FORMAT_VERSION, "method": method, **about})
     with atomic_path(path) as draft:
         draft.write_bytes(save(tensors, {"fusekit": header}))

@@ -29,6 +29,8 @@ class Muon(torch.optim.Adam):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         group = self.param_groups[1]
         for kernel in group["params"]:
+            if kernel.grad is None:  # It is frozen, or the loss does not use it.
+                continue
             if not (state := self.state[kernel]):  # Adam's loader expects a step in every state.
                 state.update(step=torch.zeros(()), exp_avg=torch.zeros_like(kernel))
             momentum = state["exp_avg"]

@@ -2,44 +2,71 @@
 
 import logging
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from fusekit.dataset import Dataset
 from fusekit.errors import FusekitError, InputError
 from fusekit.files import atomic_path
+from fusekit.nn.data import Data
 from fusekit.nn.device import autocast, inference, place
-from fusekit.nn.training.photos import Photos
+from fusekit.nn.training.feeds import Feed
 from fusekit.nn.training.plots import save_history, save_pictures
 from fusekit.nn.training.process_group import ProcessGroup, join_process_group
 from fusekit.nn.training.random_stream import RandomStream, derive_seed
-from fusekit.nn.training.recipe import Examples, Recipe
+from fusekit.nn.training.recipe import BaseRecipe, as_json
+from fusekit.nn.training.validation import Validation
 from fusekit.nn.weights import load_checkpoint, save_weights
+from fusekit.spans import keep_freed_memory
 from fusekit.threads import thread_count
 from fusekit.throttle import Throttle
 from fusekit.typing import Device, Precision
+from fusekit.weights_header import benchmarks_behind
+
+Draws: TypeAlias = list[tuple[int, int]]
+"""The index and the seed of each item of a batch."""
 
 CHECKPOINT_VERSION = 1
 
-_MOST_VALIDATION_PHOTOS = 256
 _SECONDS_BETWEEN_CHECKPOINTS = 60
-_ORDER, _EXAMPLES, _DROPOUT, _VALIDATION = range(4)  # Independent streams of random numbers.
+_ORDER, _EXAMPLES, _DROPOUT, _VALIDATION, _ITEMS = range(5)  # Streams of random numbers.
 
 log = logging.getLogger(__name__)
 
 
-def train(recipe: Recipe, data: Sequence[Path], out: Path, device: Device = "auto") -> Path:
-    """Train, or resume the training in `out`, and return the file of the best weights."""
-    photos = Photos.find(data, recipe.size, recipe.color)
+def train(
+    recipe: BaseRecipe[Any],
+    data: Data | Sequence[Data],
+    out: str | os.PathLike[str],
+    device: Device = "auto",
+    *,
+    validate: Data | None = None,
+    metrics: Sequence[Any] = (),
+    as_photos: bool = False,
+    code: str | None = None,
+) -> Path:
+    """Train, or resume the training in `out`, and return the file of the best weights.
+
+    The arguments are the options of ``fusekit train``. `code` stands for the recipe's source: a
+    training that began with another is not resumed.
+    """
+    if metrics and validate is None:
+        raise InputError("A metric needs a data set to score. Name one with --validate.")
+    feed = recipe.feed([data] if isinstance(data, Dataset | str | os.PathLike) else data, as_photos)
     with join_process_group(device) as processes:
-        trainer = Trainer(recipe, photos, out, processes)
+        validation = None
+        if validate is not None and processes.is_main:
+            metrics = [metrics] if isinstance(metrics, str) else metrics
+            validation = Validation(recipe, validate, metrics, device)
+        trainer = Trainer(recipe, feed, Path(out), processes, validation, code)
         trainer.resume()
         trainer.run()
     return trainer.weights_file
@@ -48,19 +75,30 @@ def train(recipe: Recipe, data: Sequence[Path], out: Path, device: Device = "aut
 class Trainer:
     """One training. All its randomness follows from the seed and the step."""
 
-    def __init__(self, recipe: Recipe, photos: Photos, out: Path, processes: ProcessGroup) -> None:
-        self.recipe, self.out, self.processes = recipe, out, processes
+    def __init__(
+        self,
+        recipe: BaseRecipe[Any],
+        feed: Feed,
+        out: Path,
+        processes: ProcessGroup,
+        validation: Validation | None = None,
+        code: str | None = None,
+    ) -> None:
+        self.recipe, self.out, self.processes, self.validation = recipe, out, processes, validation
         self.weights_file, self.checkpoint_file = out / "weights.safetensors", out / "checkpoint.pt"
-        self.photos, self.held_out = photos.split(recipe.holdout)
-        self.settings = {**asdict(recipe), "data": photos.fingerprint}
-        self.steps = recipe.steps or math.ceil(recipe.epochs * len(self.photos) / recipe.batch)
+        self.feed = feed
+        self.training, self.held_out = feed.split(recipe.holdout)
+        self.settings = {**recipe.settings, "data": feed.fingerprint, "code": code}
+        self.settings["validation"] = validation.settings if validation else None
+        self.trained_on: list[str] = []
+        self.steps = recipe.steps or math.ceil(recipe.epochs * len(self.training) / recipe.batch)
         self.share = processes.share_of(recipe.batch)
         self.step = 0
         self.history: list[dict[str, float]] = []
         self.recent_loss = torch.zeros((), device=processes.device)
 
         torch.manual_seed(recipe.seed)
-        self.network = place(recipe.build_network(), processes.device)
+        self.network = place(recipe.start_network(), processes.device)
         self.optimizer = recipe.build_optimizer(self.network)
         precisions: dict[str, Precision] = {
             "cuda": recipe.gpu_precision,
@@ -71,11 +109,12 @@ class Trainer:
 
     def run(self) -> None:
         torch.backends.cudnn.benchmark = True
+        keep_freed_memory()
         network = self.processes.averaging_gradients(self.network)
         interval = math.ceil(self.steps / self.recipe.validations)
         checkpoints = Throttle(_SECONDS_BETWEEN_CHECKPOINTS)
-        for photos in self._load(self.photos, self._remaining_batches()):
-            self._learn(network, photos)
+        for tensors in self._load(self.training, self._remaining_batches()):
+            self._learn(network, tensors)
             validates = self.step % interval == 0 or self.step == self.steps
             if self.processes.is_main and validates:
                 self._validate()
@@ -83,31 +122,51 @@ class Trainer:
                 self._save_checkpoint()
 
     def resume(self) -> None:
-        found = self.processes.is_main and self.checkpoint_file.exists()
-        saved: Any = self.processes.broadcast(
-            load_checkpoint(self.checkpoint_file) if found else None
-        )
-        if saved is None:
-            if self.processes.is_main and self.weights_file.exists():
-                raise InputError(f"{self.weights_file} would be replaced. Choose another folder.")
-            self._save_checkpoint()
+        """Go on from the folder's checkpoint, or else write the first."""
+        saved: Any = self.processes.broadcast(self._saved() if self.processes.is_main else None)
+        if saved:
+            self.network.load_state_dict(saved["network"])
+            self.optimizer.load_state_dict(saved["optimizer"])
+            if saved["scaler"]:
+                self.scaler.load_state_dict(saved["scaler"])
+            self.step, self.history = saved["step"], saved["history"]
+            self.recent_loss += saved["recent_loss"]
+            log.info("Resuming after step %d of %d.", self.step, self.steps)
+        if not self.processes.is_main:
             return
-        if saved.get("format") != CHECKPOINT_VERSION:
+        self.trained_on = saved["trained_on"] if "trained_on" in saved else self._benchmarks()
+        if self.trained_on:
+            names = ", ".join(self.trained_on)
+            log.info("Scenes of %s train or pick these weights. Tables will say so.", names)
+        if self.validation and not saved:  # A broken metric shows now, and not in an hour.
+            self.validation.scores(self._save_weights, limit=1)
+        self._save_checkpoint()
+
+    def _saved(self) -> dict[str, Any]:
+        saved = load_checkpoint(self.checkpoint_file) if self.checkpoint_file.exists() else None
+        if saved is not None and saved.get("format") != CHECKPOINT_VERSION:
             raise InputError(f"{self.checkpoint_file} is not a checkpoint of this fusekit.")
-        if changed := [
-            key for key, was in saved["settings"].items() if self.settings.get(key) != was
-        ]:
+        if saved is None or (saved["step"] == 0 and not self.weights_file.exists()):
+            if self.weights_file.exists():
+                raise InputError(f"{self.weights_file} would be replaced. Choose another folder.")
+            return {}
+        earlier = {"validation": None, **as_json(saved["settings"])}
+        if changed := [key for key, was in earlier.items() if self.settings.get(key) != was]:
             raise InputError(
                 f"{self.out} holds a training with other settings: {', '.join(changed)}. "
-                "Repeat its command to resume it, or choose another folder."
+                "Repeat its command to resume it, or choose another folder with --out."
             )
-        self.network.load_state_dict(saved["network"])
-        self.optimizer.load_state_dict(saved["optimizer"])
-        if saved["scaler"]:
-            self.scaler.load_state_dict(saved["scaler"])
-        self.step, self.history = saved["step"], saved["history"]
-        self.recent_loss += saved["recent_loss"]
-        log.info("Resuming after step %d of %d.", self.step, self.steps)
+        return saved
+
+    def _benchmarks(self) -> list[str]:
+        """Scenes that pick the weights count too, and so do those behind weights to start from."""
+        picking = self.validation.benchmarks() if self.validation else set()
+        inherited = benchmarks_behind(self.recipe.settings.values())
+        return sorted({*self.feed.benchmarks(), *picking, *inherited})
+
+    def _save_weights(self, path: Path, figures: dict[str, float] | None = None) -> None:
+        about = {"recipe": self.settings, "step": self.step, "figures": figures}
+        save_weights(path, self.network, self.recipe.name, {**about, "trained_on": self.trained_on})
 
     def _save_checkpoint(self) -> None:
         if not self.processes.is_main:
@@ -115,6 +174,7 @@ class Trainer:
         state = {
             "format": CHECKPOINT_VERSION,
             "settings": self.settings,
+            "trained_on": self.trained_on,
             "step": self.step,
             "history": self.history,
             "recent_loss": float(self.recent_loss),
@@ -125,41 +185,43 @@ class Trainer:
         with atomic_path(self.checkpoint_file) as draft:
             torch.save(state, draft)
 
-    def _remaining_batches(self) -> Iterator[list[int]]:
+    def _remaining_batches(self) -> Iterator[Draws]:
         """Yield this process's part of each batch, from one shuffled epoch after another."""
-        recipe, total = self.recipe, len(self.photos)
+        recipe, total = self.recipe, len(self.training)
         first_epoch, used = divmod(self.step * recipe.batch, total)
         epochs = (
             np.random.default_rng([recipe.seed, _ORDER, epoch]).permutation(total).tolist()
             for epoch in count(first_epoch)
         )
         order = islice(chain.from_iterable(epochs), used, None)
-        for _ in range(self.step, self.steps):
-            yield list(islice(order, recipe.batch))[self.share]
+        for step in range(self.step, self.steps):
+            yield _draws(islice(order, recipe.batch), recipe.seed, _ITEMS, step)[self.share]
 
-    def _load(self, photos: Photos, batches: Iterable[list[int]]) -> Iterator[Tensor]:
+    def _load(self, feed: Feed, batches: Iterable[Draws]) -> Iterator[dict[str, Tensor]]:
         on_gpu = self.processes.device.type == "cuda"
         # A CPU decodes between its steps. A GPU is fed by other processes, so that it never waits.
-        workers = min(thread_count(), 4) if on_gpu and photos is self.photos else 0
-        loader: DataLoader[Tensor] = DataLoader(
-            photos,  # type: ignore[arg-type]
+        workers = min(thread_count(), 4) if on_gpu and feed is self.training else 0
+        loader: DataLoader[dict[str, Tensor]] = DataLoader(
+            feed,  # type: ignore[arg-type]
             batch_sampler=batches,
             num_workers=workers,
             multiprocessing_context="spawn" if workers else None,
             pin_memory=on_gpu,
         )
-        return (batch.to(self.processes.device, non_blocking=True) / 255 for batch in loader)
+        for batch in loader:
+            yield {key: batch[key].to(self.processes.device, non_blocking=True) for key in batch}
 
-    def _learn(self, network: torch.nn.Module, photos: Tensor) -> None:
+    def _learn(self, network: torch.nn.Module, tensors: dict[str, Tensor]) -> None:
         recipe, device = self.recipe, self.processes.device
         random = RandomStream(
             derive_seed(recipe.seed, _EXAMPLES, self.step), recipe.batch, device, self.share
         )
-        examples = recipe.examples(photos, random)
+        examples = recipe.batch_of(tensors, random)
         _seed_dropout(derive_seed(recipe.seed, _DROPOUT, self.step, self.processes.rank), device)
         with autocast(device, self.precision):
             outputs = network(examples.inputs)
-        loss = recipe.loss(outputs.float(), examples)
+        recipe.check_outputs(outputs, examples)
+        loss = recipe.loss(outputs.float(), examples).mean()
 
         self.optimizer.zero_grad()
         self.scaler.scale(loss).backward()
@@ -175,7 +237,7 @@ class Trainer:
 
     def _validate(self) -> None:
         outputs, examples = self._run_held_out()
-        loss = float(self.recipe.loss(outputs, examples))
+        loss = float(self.recipe.loss(outputs, examples).mean())
         if not math.isfinite(loss):
             raise FusekitError(f"The training diverged by step {self.step}. Lower the rate.")
         since = self.step - (self.history[-1]["step"] if self.history else 0)
@@ -183,29 +245,40 @@ class Trainer:
             "training_loss": float(self.recent_loss) / since,
             "validation_loss": loss,
             **self.recipe.figures(outputs, examples),
+            **(self.validation.scores(self._save_weights) if self.validation else {}),
         }
         self.recent_loss.zero_()
-        if all(loss < earlier["validation_loss"] for earlier in self.history):
-            about = {"recipe": self.settings, "step": self.step, "figures": figures}
-            save_weights(self.weights_file, self.network, self.recipe.name, about)
+        costs = [self._cost(each) for each in (*self.history, figures)]
+        if costs.index(min(costs)) == len(self.history):
+            self._save_weights(self.weights_file, figures)
         self.history.append({"step": self.step, **figures})
         save_history(self.out, self.history)
-        pictures = self.recipe.pictures(outputs, examples)
-        save_pictures(self.out / "pictures" / f"step-{self.step:07d}.png", pictures)
+        if pictures := self.recipe.pictures(outputs, examples):
+            save_pictures(self.out / "pictures" / f"step-{self.step:07d}.png", pictures)
         listing = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
         log.info("Step %d of %d: %s", self.step, self.steps, listing)
 
-    def _run_held_out(self) -> tuple[Tensor, Examples]:
+    def _cost(self, figures: dict[str, float]) -> tuple[float, float]:
+        """Rank by the validation's first metric. The loss breaks ties, and stands in for NaN."""
+        cost = self.validation.cost(figures) if self.validation else 0
+        return math.inf if math.isnan(cost) else cost, figures["validation_loss"]
+
+    def _run_held_out(self) -> tuple[Tensor, Any]:
         """Run the same examples every time, in float32, as users will."""
         recipe, device = self.recipe, self.processes.device
-        total = min(len(self.held_out), _MOST_VALIDATION_PHOTOS)
-        (photos,) = self._load(self.held_out, [list(range(total))])
-        examples = recipe.examples(photos, RandomStream(derive_seed(_VALIDATION), total, device))
+        total = self.held_out.validation_count
+        draws = _draws((index % len(self.held_out) for index in range(total)), _VALIDATION)
+        (tensors,) = self._load(self.held_out, [draws])
+        examples = recipe.batch_of(tensors, RandomStream(derive_seed(_VALIDATION), total, device))
         self.network.eval()
         with inference(device):
             outputs = torch.cat([self.network(x) for x in examples.inputs.split(recipe.batch)])
         self.network.train()
         return outputs, examples
+
+
+def _draws(indices: Iterable[int], *keys: int) -> Draws:
+    return [(index, derive_seed(*keys, place)) for place, index in enumerate(indices)]
 
 
 def _seed_dropout(seed: int, device: torch.device) -> None:
