@@ -25,13 +25,16 @@ def leaderboard(results: Results, intervals: bool = False) -> Table:
     marked = ranking_metrics(results)
     columns = [
         Column("rank", "Rank", hint=f"The mean rank on {', '.join(results.ranked_by)}."),
-        *(metric_column(results, name, RANKS * (name in marked)) for name in results.metrics),
+        *(
+            metric_column(results, name, RANKS if name in marked else "")
+            for name in results.metrics
+        ),
         Column("seconds", "Seconds", hint="The median time to fuse one scene."),
     ]
     facts = results.facts
     title = f"{facts['dataset']}{dataset_mark(results)}: means over {scene_count(results)}"
-    title += f", suite {facts['suite']}{', in gray' * is_gray(results)}"
-    notes = [RANK_NOTE] * bool(marked) + fairness_notes([results])
+    title += f", suite {facts['suite']}" + (", in gray" if is_gray(results) else "")
+    notes = ([RANK_NOTE] if marked else []) + fairness_notes([results])
     return Table(title, columns, rows, notes, gap_notes(results))
 
 

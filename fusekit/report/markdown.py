@@ -45,7 +45,7 @@ def _heading(column: Column) -> str:
 
 
 def _method(row: Row) -> str:
-    return _text(row.title + row.marks) + " (published)" * row.published
+    return _text(row.title + row.marks) + (" (published)" if row.published else "")
 
 
 def _cell(cell: Cell) -> str:

@@ -11,8 +11,8 @@ RANKS, RETRAINED, TRAINED_HERE, CUT_DOWN = "*", "†", "‡", "§"
 
 def method_row(runs: Sequence[Results], method: str, cells: Sequence[Cell]) -> Row:
     infos = [run.method_info[method] for run in runs if method in run.methods]
-    marks = RETRAINED * any(info.retrained for info in infos)
-    marks += TRAINED_HERE * any(info.trained_here for info in infos)
+    marks = RETRAINED if any(info.retrained for info in infos) else ""
+    marks += TRAINED_HERE if any(info.trained_here for info in infos) else ""
     return Row(method, infos[0].title, cells, marks, infos[0].citations)
 
 
@@ -27,7 +27,8 @@ def fairness_notes(runs: Sequence[Results]) -> list[Note]:
         if whose := [info.title for info in run.method_info.values() if info.trained_here]:
             trained.append(f"{title} ({', '.join(whose)})" if runs[1:] else title)
         if run.caveats:
-            cut_down.append(Note(" ".join([f"{title}:"] * bool(runs[1:]) + run.caveats), CUT_DOWN))
+            text = " ".join(run.caveats)
+            cut_down.append(Note(f"{title}: {text}" if runs[1:] else text, CUT_DOWN))
     notes = []
     if any(info.retrained for run in runs for info in run.method_info.values()):
         notes.append(

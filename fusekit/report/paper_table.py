@@ -37,10 +37,13 @@ def joint_table(runs: Sequence[Results], style: Style) -> Table:
     decimals, titles = _chosen_decimals(runs, style), dataset_titles(runs)
     partial: dict[str, str] = {}
     filled, remarks, are_alike = [], [], _have_the_same_networks(runs)
+    marks_ranking = "rank" in style.columns and any(map(leaderboard.ranking_metrics, runs))
     for run, title in zip(runs, titles, strict=True):
         group = title + dataset_mark(run) if runs[1:] else ""
-        own = [*_dataset_columns(run, style, decimals, partial)]
-        own += [] if are_alike else _network_columns([run], style, decimals)
+        own = list(_metric_columns(run, decimals, run.ranked_by if marks_ranking else [], partial))
+        own += _rank_and_time(run, style, decimals)
+        if not are_alike:
+            own += _network_columns([run], style, decimals)
         filled += [_Filled(column._replace(group=group), cells) for column, cells in own]
         for remark in (*leaderboard.gap_notes(run), *blind_spots(run).values()):
             remarks.append(f"{title}: {remark}" if runs[1:] else remark)
@@ -54,14 +57,10 @@ def joint_table(runs: Sequence[Results], style: Style) -> Table:
         for method in dict.fromkeys([*style.order, *methods])
     ]
     columns = [column for column, _ in filled]
-    scores = (
-        cell
-        for row in rows
-        for cell, column in zip(row.cells, columns, strict=True)
-        if column.better
-    )
+    scored = [index for index, column in enumerate(columns) if column.better]
+    has_dashes = any(math.isnan(row.cells[index].value) for row in rows for index in scored)
     notes = [
-        *[_NO_MEAN] * any(math.isnan(cell.value) for cell in scores),
+        *([_NO_MEAN] if has_dashes else []),
         *_column_notes(runs, style, columns),
         *(Note(text, letter) for text, letter in partial.items()),
         *fairness_notes(runs),
@@ -79,27 +78,30 @@ def _chosen_decimals(runs: Sequence[Results], style: Style) -> Mapping[str, int]
 
 
 def _described(run: Results, title: str) -> str:
-    suite = f"suite {run.facts['suite']}"
-    is_told = run.facts["suite"] == run.facts["task"] or suite in title
-    details = [leaderboard.scene_count(run), *[suite] * (not is_told)]
-    details += ["in gray"] * leaderboard.is_gray(run)
+    details, suite = [leaderboard.scene_count(run)], f"suite {run.facts['suite']}"
+    if run.facts["suite"] != run.facts["task"] and suite not in title:
+        details.append(suite)
+    if leaderboard.is_gray(run):
+        details.append("in gray")
     return f"{title}{dataset_mark(run)} ({', '.join(details)})"
 
 
-def _dataset_columns(
-    run: Results, style: Style, decimals: Mapping[str, int], partial: dict[str, str]
+def _metric_columns(
+    run: Results, decimals: Mapping[str, int], marked: Sequence[str], partial: dict[str, str]
 ) -> Iterator[_Filled]:
     """Yield a data set's columns. Each note that they need gets its letter in `partial`."""
-    marked = leaderboard.ranking_metrics(run) if "rank" in style.columns else []
     scored = (~run.scores.having("not_applicable")).sum(axis=1)
     for metric, counts in zip(run.metrics, scored.T.tolist(), strict=True):
-        marks = RANKS * (metric in marked)
+        marks = RANKS if metric in marked else ""
         if 0 < (count := min(filter(None, counts), default=0)) < len(run.scenes):
             text = f"Over the {count} of {len(run.scenes)} scenes to which the metric applies."
-            marks += partial.setdefault(text, ascii_lowercase[len(partial) % 26])
+            marks += partial.setdefault(text, f"({ascii_lowercase[len(partial) % 26]})")
         means = (row[metric] for row in run.summary.values())
         cells = leaderboard.metric_cells(run, metric, decimals.get(metric, _score_decimals(means)))
         yield _Filled(leaderboard.metric_column(run, metric, marks), cells)
+
+
+def _rank_and_time(run: Results, style: Style, decimals: Mapping[str, int]) -> Iterator[_Filled]:
     if "rank" in style.columns:
         yield _plain(Column("rank", "Rank"), run.mean_ranks, decimals)
     if "seconds" in style.columns:
@@ -135,7 +137,8 @@ def _plain(column: Column, values: Mapping[str, float], decimals: Mapping[str, i
     """Fill a column that has no best. By default, even its least number shows two digits."""
     least = min((value for value in values.values() if value > 0), default=1)
     count = decimals.get(column.name, max(1 - math.floor(math.log10(least)), 2))
-    return _Filled(column, {method: Cell(value, count) for method, value in values.items()})
+    cells = {method: Cell(value, count) for method, value in values.items()}
+    return _Filled(column._replace(name=column.title), cells)  # The title has the unit.
 
 
 def _score_decimals(means: Iterable[float]) -> int:

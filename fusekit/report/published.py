@@ -22,7 +22,7 @@ def published_tables(results: Results) -> list[Table]:
             tables.append(Table(title, remarks=[note]))
         elif metrics := [metric for metric in paper.metrics if metric in results.metrics]:
             columns = [metric_column(results, metric) for metric in metrics]
-            notes = [Note(paper.note)] * bool(paper.note) + fairness_notes([results])
+            notes = ([Note(paper.note)] if paper.note else []) + fairness_notes([results])
             tables.append(Table(title, columns, _rows(paper, metrics, results), notes))
     return tables
 

@@ -194,7 +194,7 @@ def test_a_link_a_reload_and_back_all_bring_the_same_view(page, run, nasty):
     page.select_option("#second", label=nasty)
     page.click("#flip")
     page.dblclick("#panes .frame", position={"x": 40, "y": 80})
-    page.wait_for_url(re.compile("view="))
+    page.wait_for_url(re.compile("view=2.25"))
     chosen, link = seen(page), page.url
     assert chosen["menus"] == ["cc ↑", "pilot <i>#1 100%", "black", nasty]
     assert chosen["caption"][0] == f"B: {nasty}"

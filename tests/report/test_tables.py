@@ -140,8 +140,8 @@ def test_a_mean_over_some_scenes_is_marked_in_print(results_of):
 
     latex = results.to_latex()
 
-    assert r"q\textsuperscript{a}" in latex
-    assert "\n\\textsuperscript{a}Over the 2 of 3 scenes to which" in latex
+    assert r"q\textsuperscript{(a)}" in latex
+    assert "\n\\textsuperscript{(a)}Over the 2 of 3 scenes to which" in latex
 
 
 @pytest.mark.parametrize(

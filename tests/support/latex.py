@@ -19,10 +19,10 @@ def typeset(folder, body, bibliography=None, options="twocolumn"):
     references = rf"\bibliographystyle{{plain}}\bibliography{{{bibliography}}}"
     (folder / "article.tex").write_text(
         rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}"
-        rf"Text.{body}\clearpage\sloppy{references * bool(bibliography)}\end{{document}}"
+        rf"Text.{body}\clearpage\sloppy{references if bibliography else ''}\end{{document}}"
     )
     latex = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode"]
-    for command in (latex, *[["bibtex"], latex] * bool(bibliography), latex):
+    for command in (latex, ["bibtex"], latex, latex) if bibliography else (latex, latex):
         done = subprocess.run([*command, "article"], cwd=folder, capture_output=True)
         assert done.returncode == 0, done.stdout.decode(errors="replace")
     return printed(folder / "article.pdf")

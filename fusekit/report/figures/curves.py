@@ -47,13 +47,12 @@ def draw_curves(runs: Sequence[Results], order: Sequence[str]) -> tuple[Figure, 
     with matplotlib.rc_context(_SETTINGS):
         figure = Figure((PAGE_INCHES, inches), DPI, layout="constrained")
         for row, (run, title) in enumerate(zip(runs, titles, strict=True)):
+            first, prefix = 1 + sum(heights[:row]) * columns, f"{title}: " if runs[1:] else ""
             for index, metric in enumerate(run.metrics):
-                axes = figure.add_subplot(
-                    sum(heights), columns, sum(heights[:row]) * columns + index + 1
-                )
+                axes = figure.add_subplot(sum(heights), columns, first + index)
                 _plot(axes, run, metric, looks)
                 axes.tick_params(labelbottom=index + columns >= len(run.metrics))
-                axes.set_title(f"{_plain(title)}: " * bool(runs[1:]) + _heading(run, metric))
+                axes.set_title(_plain(prefix) + _heading(run, metric))
         lines = [Line2D([], [], markersize=3, **look) for look in looks.values()]
         figure.legend(lines, names, loc="outside upper center", ncols=across, frameon=False)
     return figure, f"The scores on each scene of {listed(titles)}, from the first to the last."

@@ -44,7 +44,8 @@ class Block(NamedTuple):
 def lay_out(blocks: Sequence[Block]) -> Figure:
     """Start each block on a new row. Rows with the same captions share one line of them."""
     columns = _columns(max(len(block.panels) for block in blocks))
-    pitch = (PAGE_INCHES + _GAP_INCHES - _SCALE_INCHES * bool(blocks[0].scale)) / columns
+    room = PAGE_INCHES - (_SCALE_INCHES if blocks[0].scale else 0)
+    pitch = (room + _GAP_INCHES) / columns
     width = pitch - _GAP_INCHES
     rows = [
         block._replace(panels=block.panels[start : start + columns])
@@ -67,12 +68,8 @@ def lay_out(blocks: Sequence[Block]) -> Figure:
                 text = f"({next(letters)}) {one_line(caption)}"
                 lines = max(lines, _write_caption(axes, text, width))
         if row.scale:
-            places[_add_bar(figure, row.scale)] = (
-                columns * pitch,
-                depth - 0.05,
-                _BAR_INCHES,
-                height - 0.1,
-            )
+            bar = _add_bar(figure, row.scale)
+            places[bar] = columns * pitch, depth - 0.05 * height, _BAR_INCHES, 0.9 * height
         depth += lines * _LINE_INCHES + _GAP_INCHES
     figure.set_figheight(depth)
     for axes, (left, bottom, across, up) in places.items():

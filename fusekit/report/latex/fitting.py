@@ -128,9 +128,8 @@ def _split(grid: Grid) -> list[Grid]:
         else:
             *cuts, singly = (_evenly(span, count + 1) for count in range(span.stop - span.start))
             spans += next((cut for cut in cuts if all(map(fits, cut))), singly)
-    rows = _evenly(
-        slice(0, len(grid.rows)), min(math.ceil(grid.lines / LINES_ON_A_PAGE), len(grid.rows))
-    )
+    page_count = min(math.ceil(grid.lines / LINES_ON_A_PAGE), len(grid.rows))
+    rows = _evenly(slice(0, len(grid.rows)), page_count)
     return [grid.part(some, columns) for columns in spans for some in rows]
 
 

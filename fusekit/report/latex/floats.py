@@ -24,10 +24,8 @@ def to_latex(*runs: Results, style: Style | None = None) -> str:
     floats = [_table(means, label, style, _credits(runs, means) if style.cite else [])]
     for number, table in enumerate(published, 1):
         floats.append(_table(table, f"{label}-published{number if published[1:] else ''}", style))
-    head = "% Needs \\usepackage{booktabs}" + (
-        ", and the exported references." if style.cite else "."
-    )
-    return "\n".join([head, "\n\n".join(floats)]) + "\n"
+    needs = "booktabs and the exported references" if style.cite else "booktabs"
+    return f"% Needs the package {needs}.\n" + "\n\n".join(floats) + "\n"
 
 
 def table_label(runs: Sequence[Results], style: Style) -> str:
@@ -40,7 +38,7 @@ def figure_float(file_name: str, caption: str, label: str) -> str:
     folder = r"\ifx\CurrentFilePath\empty\else\CurrentFilePath/\fi"
     size = r"width=\linewidth,height=0.85\textheight,keepaspectratio"
     lines = [
-        r"% Needs \usepackage{graphicx}.",
+        "% Needs the package graphicx.",
         r"\begin{figure*}[tp]",
         r"\centering",
         rf"\includegraphics[{size}]{{{folder} {file_name}}}",
@@ -61,6 +59,7 @@ def _table(table: Table, label: str, style: Style, credits: Sequence[str] = ()) 
     kind = "table" if is_narrow else "table*"
     notes = [_LEGEND] if any(cell.place for row in table.rows for cell in row.cells) else []
     notes += [*credits, *(raised(note.mark) + escaped(note.text) for note in table.notes)]
+    below = [r"\par\smallskip\parbox{\linewidth}{\footnotesize\raggedright", *notes, "}"]
 
     stop = "" if table.title.endswith((".", "?", "!")) else "."
     caption = [rf"\caption{{{_marked(table.title)}{stop}}}", rf"\label{{{label}}}"]
@@ -71,8 +70,7 @@ def _table(table: Table, label: str, style: Style, credits: Sequence[str] = ()) 
             *caption,
             rf"\smallskip\small\setlength{{\tabcolsep}}{{{GAP_POINTS / 4:g}pt}}",
             "\\par\\medskip\n".join(map(_tabular, page)),
-            *[r"\par\smallskip\parbox{\linewidth}{\footnotesize\raggedright", *notes, "}"]
-            * bool(notes),
+            *(below if notes else []),
             rf"\end{{{kind}}}",
         ]
         floats.append("\n".join(lines))
@@ -94,9 +92,8 @@ def _credits(runs: Sequence[Results], table: Table) -> list[str]:
 def _grid(table: Table, cite: bool, text_width: float) -> Grid:
     rows = [Heading(_method(row, cite)) for row in table.rows]
     columns = [Heading(_heading(column), _marked(column.group)) for column in table.columns]
-    return Grid(
-        "Method", rows, columns, [list(map(_cell, row.cells)) for row in table.rows], text_width
-    )
+    cells = [list(map(_cell, row.cells)) for row in table.rows]
+    return Grid("Method", rows, columns, cells, text_width)
 
 
 def _tabular(grid: Grid) -> str:
@@ -132,7 +129,7 @@ def _line(head: str, cells: Iterable[str] = ()) -> str:
 
 
 def _method(row: Row, cite: bool) -> str:
-    name = escaped(row.title) + raised(row.marks) + " (published)" * row.published
+    name = escaped(row.title) + raised(row.marks) + (" (published)" if row.published else "")
     return name + _cite(row.citations if cite else ())
 
 
