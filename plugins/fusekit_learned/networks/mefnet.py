@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,22 +10,17 @@ from torch.nn import functional
 from fusekit.nn.convolution import Conv
 from fusekit.nn.tiling import channel_sums
 from fusekit.nn.weights import load_checkpoint
+from fusekit_learned.networks.checkpoints import NUMPY_SCALARS
 
 _DILATIONS = (1, 2, 4, 8, 16, 1)
 _SLOPE, _EPSILON = 0.2, 1e-5
-# The checkpoint also holds its training's losses, as scalars of NumPy 1.
-_NUMPY_SCALARS = [
-    (np.float64(0).__reduce__()[0], "numpy.core.multiarray.scalar"),
-    np.dtype,
-    np.dtypes.Float64DType,
-]
 
 
 class Network(nn.Sequential):
     """Maps the low-resolution luma of a source to its weight map."""
 
     def __init__(self, path: Path) -> None:
-        state = load_checkpoint(path, also=_NUMPY_SCALARS)["state_dict"]
+        state = load_checkpoint(path, also=NUMPY_SCALARS)["state_dict"]
         super().__init__(
             *(_Layer(state, 3 * index, dilation) for index, dilation in enumerate(_DILATIONS)),
             Conv.of(state["lr.18.weight"], state["lr.18.bias"]),
