@@ -1,10 +1,13 @@
 """The one way to compile a loop. This imports numba, so import kernels where they are used."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
+from numba.core.caching import FunctionCache
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
@@ -27,8 +30,23 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
-    try:
-        return jit(cache=True)(function)
-    except RuntimeError:  # Neither the install nor the home folder can hold a cache.
-        return jit()(function)
+    # No C code calls a kernel, and a wrapper for that takes a tenth of the time to compile.
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    compiled = jit(function)
+    with suppress(RuntimeError):  # Neither the install nor the home folder can hold a cache.
+        compiled._cache = _SharedCache(function)
+    return compiled
+
+
+class _SharedCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, which processes write in turn.
+
+    Two that saved different signatures of a kernel at once could both take the same file, and the
+    index would then lead one signature to the other's code.
+    """
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        from filelock import FileLock
+
+        with FileLock(Path(self.cache_path, "kernels.lock")):
+            super().save_overload(sig, data)

@@ -110,9 +110,7 @@ class MethodRunner:
 
     def __call__(self, job: Job, images: list[Image]) -> Fused | Outcome:
         assert job.fuser
-        if job.method not in self._unprepared:
-            self._unprepared[job.method] = _prepare(job, job.fuser, images)
-        if failure := self._unprepared[job.method]:
+        if failure := self.prepare(job, images):
             return failure
         try:
             started = time.perf_counter()
@@ -121,6 +119,12 @@ class MethodRunner:
         except FAULTS as error:
             return job.failed(describe_error(error))
         return Fused(fusion, seconds, cost_of(job.fuser) if job.measures_cost else None)
+
+    def prepare(self, job: Job, images: list[Image]) -> Outcome | None:
+        """Return the outcome of all of a method's jobs, if it cannot be prepared."""
+        if job.fuser and job.method not in self._unprepared:
+            self._unprepared[job.method] = _prepare(job, job.fuser, images)
+        return self._unprepared.get(job.method)
 
 
 class JobRunner:
@@ -154,6 +158,18 @@ class JobRunner:
         except FAULTS as error:
             outcome = job.failed(describe_error(error))
         return outcome._replace(cost=fused.cost if fused else None)
+
+    def rehearse(self, job: Job) -> None:
+        """Try a job's method and metrics on a corner of its scene, and keep no result."""
+        with suppress(*FAULTS):  # The job itself will report what is wrong.
+            scene = self._load(job)
+            self._fuse.prepare(job, scene.images)
+            for metric in job.metrics:
+                side = max(metric.min_side, _WARM_UP_SIDE)
+                corners = [
+                    Picture(each.pixels[:side, :side], "") for each in scene.compared_with(metric)
+                ]
+                metric.score(corners[0], corners, job.suite.color(metric.name))
 
     def _held(self, job: Job) -> LoadedScene | None:
         return self._scene if self._scene and self._scene.name == job.scene.name else None

@@ -4,11 +4,15 @@ Methods that use a GPU all run in one further process, since each process would 
 a copy of every network there. The other workers read the sources for it, and score its results.
 """
 
+import gc
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
+from fusekit.harness.executors.rehearsals import rehearsals_for
 from fusekit.harness.executors.worker_process import WorkerProcess
 from fusekit.harness.jobs import Fused, Job, JobRunner, MethodRunner, Unfused
 from fusekit.nn.fuser import uses_gpu
@@ -53,7 +57,10 @@ class _GpuRequest(NamedTuple):
 class _WorkerPool:
     def __init__(self, groups: Iterable[Sequence[Job]], workers: int) -> None:
         threads = max(thread_count() // workers, 1)
-        self._groups = iter(groups)
+        first = next(groups := iter(groups), ())
+        self._groups = chain([first], groups)
+        self._rehearsals = deque(rehearsals_for(first))
+        self._rehearsing: set[WorkerProcess] = set()
         self._queues = {WorkerProcess(threads): deque[Job]() for _ in range(workers)}
         self._gpu = WorkerProcess(min(thread_count(), _MOST_GPU_THREADS))
         self._requests: deque[_GpuRequest] = deque()  # The first is being fused.
@@ -67,6 +74,10 @@ class _WorkerPool:
             wait([worker.future for worker in busy], TICK_SECONDS, FIRST_COMPLETED)
             for worker, job in busy.items():
                 result = worker.collect(job, timeout)
+                if result and worker in self._rehearsing:
+                    self._rehearsing.remove(worker)
+                    self._feed(worker)
+                    continue
                 if result and worker is self._gpu:
                     worker = self._requests.popleft().worker
                     if isinstance(result, Outcome) and _spoils_the_context(result):
@@ -85,7 +96,13 @@ class _WorkerPool:
         queue = self._queues[worker]
         if not queue:
             queue.extend(next(self._groups, ()))
-        if queue:
+        if self._rehearsals:
+            job = self._rehearsals.popleft()
+            if queue:  # The worker is about to load that scene anyway.
+                job = replace(queue[0], method=job.method, fuser=job.fuser, metrics=job.metrics)
+            self._rehearsing.add(worker)
+            worker.start(_rehearse, job)
+        elif queue:
             worker.start(step, queue.popleft())
         elif longest := max(self._queues.values(), key=len):
             worker.start(step, longest.pop())
@@ -103,6 +120,15 @@ def _spoils_the_context(outcome: Outcome) -> bool:
 
 # What follows runs in the workers.
 _job_runner, _method_runner = JobRunner(), MethodRunner()
+
+
+def _rehearse(job: Job) -> Outcome:
+    gc.disable()  # Searching the compiler's many objects for garbage takes a tenth of its time.
+    try:
+        _job_runner.rehearse(job)
+    finally:
+        gc.enable()
+    return Outcome(None, {})
 
 
 def _run(job: Job) -> Outcome:
