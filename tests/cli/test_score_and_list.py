@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+import fusekit_metrics
 from cases import CASES
 from fusekit.cli import main
 from scenes import save
@@ -34,6 +35,35 @@ def test_a_metric_for_pairs_is_passed_over_unless_it_was_asked_for(cli, files):
 
     assert result.exit_code == 1
     assert "qy takes exactly two sources" in result.stderr
+
+
+@pytest.mark.parametrize("color", ["channels", "side_by_side"])
+def test_threads_and_scarce_memory_change_no_score(cli, files, color, monkeypatch):
+    sources, fused = CASES["exposure_triple"]()
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+
+    together = json.loads(cli("score", *files, "--color", color, "--json").stdout)
+    monkeypatch.setattr("fusekit.fusion.scoring_threads.free_memory", lambda: 0)
+    in_turn = json.loads(cli("score", *files, "--color", color, "--json").stdout)
+
+    assert together == in_turn
+    del together["qy"]
+    assert together == {
+        id_: getattr(fusekit_metrics, id_)(fused, sources, color) for id_ in together
+    }
+
+
+def test_a_crop_is_scored_where_it_lies_but_only_if_asked(cli, files, tmp_path):
+    sources, fused = CASES["exposure_triple"]()
+    window = np.s_[3:99, 5:101]
+    words = "score", save(tmp_path / "crop.png", fused[window]), *files[1:], "--metric", "qabf"
+
+    refused, scored = cli(*words), cli(*words, "--common", "--json")
+
+    assert (refused.exit_code, "--common" in refused.stderr) == (1, True)
+    assert "96x96 pixels from column 5, row 3" in scored.stderr
+    expected = fusekit_metrics.qabf(fused[window], [source[window] for source in sources])
+    assert json.loads(scored.stdout) == {"qabf": expected}
 
 
 def test_undefined_and_infinite_scores_are_valid_json(cli, tmp_path):
