@@ -1,8 +1,8 @@
 """Measure the metrics' speed, compile time and memory, each beside its target.
 
-    python benchmarks/metrics.py [speed] [scaling] [compile] [memory]
+    python benchmarks/metrics.py [speed] [alone] [scaling] [compile] [memory]
 
-With no argument, all four run. Times are CPU time on one core, and each is the best of several
+With no argument, all five run. Times are CPU time on one core, and each is the best of several
 rounds. A unit is one call of scikit-image's Gaussian SSIM, timed in the same rounds.
 """
 
@@ -28,7 +28,7 @@ from skimage.metrics import structural_similarity
 
 import bench
 from fusekit.metric import as_pictures
-from fusekit.picture import Picture
+from fusekit.picture import Color, Picture
 from fusekit_metrics import METRICS
 
 Scene = tuple[NDArray[np.uint8], list[NDArray[np.uint8]]]
@@ -60,10 +60,12 @@ def seconds(function: Callable[..., object], *arguments: Any) -> float:
     return bench.seconds(partial(function, *arguments), time.process_time)
 
 
-def score(names: Sequence[str], fused: Picture, sources: Sequence[Picture]) -> None:
+def score(
+    names: Sequence[str], fused: Picture, sources: Sequence[Picture], color: Color = "channels"
+) -> None:
     for name in names:
         metric = METRICS[name]
-        metric.score(fused, sources[:1] if metric.sources == "truth" else sources)
+        metric.score(fused, sources[:1] if metric.sources == "truth" else sources, color)
 
 
 def score_afresh(names: Sequence[str], arrays: Scene) -> None:
@@ -104,6 +106,14 @@ def speed() -> Iterator[Row]:
             yield row, f"{min(taken) * 1e3:.1f} ms, {units}", target
 
 
+def alone() -> Iterator[Row]:
+    arrays = scene(SMALL)
+    unit = min(seconds(peer, arrays) for _ in range(12))
+    for name in ("niqe", "vif", "mef_ssim_d", "fmi_wavelet", "qp"):
+        taken = min(seconds(score_afresh, [name], arrays) for _ in range(12))
+        yield f"`{name}`", f"{taken * 1e3:.1f} ms, {taken / unit:.2f} units", ""
+
+
 def scaling() -> Iterator[Row]:
     small, large = scene(SMALL), scene(MEGAPIXELS_16)
 
@@ -121,7 +131,7 @@ def scaling() -> Iterator[Row]:
 def first_call(names: Sequence[str]) -> float:
     with tempfile.TemporaryDirectory() as empty:
         os.environ["NUMBA_CACHE_DIR"] = empty  # Read when the first kernel imports numba.
-        return seconds(score_afresh, names, scene((176, 176)))
+        return seconds(score_afresh, names, scene((192, 192)))
 
 
 def compile_time() -> Iterator[Row]:
@@ -132,18 +142,28 @@ def compile_time() -> Iterator[Row]:
     yield "first call after install, all metrics", f"{everything:.1f} s", "40 s"
 
 
-def peak_gigabytes() -> float:
-    score_afresh(list(METRICS), scene(MEGAPIXELS_24, rgb=True))
+def peak_gigabytes(names: Sequence[str], color: Color) -> float:
+    score(names, *as_pictures(*scene(MEGAPIXELS_24, rgb=True)), color)
     bytes_per_count = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_count / 1e9
 
 
 def memory() -> Iterator[Row]:
-    yield "peak memory, all metrics, 24 MP RGB", f"{in_new_process(peak_gigabytes):.1f} GB", "6 GB"
+    cases = [("all metrics", list(METRICS), "channels")]
+    cases += [(f"`{name}`", [name], "side_by_side") for name in ("qp", "fmi_wavelet")]
+    for label, names, color in cases:
+        peak = in_new_process(peak_gigabytes, names, color)
+        yield f"peak memory at 24 MP, {label}, `{color}`", f"{peak:.1f} GB", "4 GB"
 
 
 if __name__ == "__main__":
-    sections = {"speed": speed, "scaling": scaling, "compile": compile_time, "memory": memory}
+    sections = {
+        "speed": speed,
+        "alone": alone,
+        "scaling": scaling,
+        "compile": compile_time,
+        "memory": memory,
+    }
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(__doc__)
     print("| what | measured | target |\n| --- | --- | --- |")

@@ -24,9 +24,7 @@ _FLAT = 1e-12
 _BATCH = 2048
 
 
-@_feature_metric(
-    title="FMI",
-)
+@_feature_metric(title="FMI")
 def fmi(fused: Picture, sources: Sequence[Picture]) -> float:
     """Feature mutual information of thinned Sobel edges, in 3×3 windows."""
     patterns = _edge_patterns(fused)
@@ -41,7 +39,7 @@ def fmi(fused: Picture, sources: Sequence[Picture]) -> float:
     return sum(map(mean_score, sources)) / len(sources)
 
 
-@_feature_metric(title="FMI_{w}", working_bytes=60)
+@_feature_metric(title="FMI_{w}", working_bytes=30)
 def fmi_wavelet(fused: Picture, sources: Sequence[Picture]) -> float:
     """Feature mutual information of discrete Meyer wavelet bands, in 3×3 windows."""
 
@@ -91,13 +89,20 @@ def _thinned_edges(pixels: Plane) -> Plane:
 
 
 def _wavelet_map(picture: Picture) -> Floats:
+    """Return the four bands of ``pywt.dwt2`` as one plane in 0..1, with no second plane to hold."""
     import pywt
 
-    smooth, (down, across, diagonal) = pywt.dwt2(picture.pixels.astype(float), "dmey", "symmetric")
-    tiled = np.block([[smooth, down], [across, diagonal]])
+    transform = partial(pywt.dwt, wavelet=(meyer := pywt.Wavelet("dmey")), mode="symmetric")
+    shape = picture.pixels.shape
+    height, width = (pywt.dwt_coeff_len(side, meyer.dec_len, "symmetric") for side in shape)
+    tiled = np.empty((2, height, 2 * width))
+    for columns in bands(shape[::-1]):
+        tiled[..., columns] = transform(picture.pixels[:, columns].astype(float), axis=0)
+    for rows in bands((height, width)):
+        tiled[:, rows] = [np.hstack(pair) for pair in transform(tiled[:, rows, : shape[1]])]
     tiled -= tiled.min()
     tiled /= tiled.max() or 1
-    return tiled
+    return tiled.reshape(2 * height, -1)
 
 
 class _Distributions(NamedTuple):
@@ -105,24 +110,21 @@ class _Distributions(NamedTuple):
 
     cells: Floats
     is_flat: Plane
+    p: Floats
     cumulative: Floats  # Starts at 0, so it has ten rows.
-    standardised: Floats  # The probabilities less their mean, scaled to length 1.
+    length: Floats  # Of the probabilities less their mean.
     deviation: Floats  # Of the cell's index.
     entropy: Floats
 
 
 def _distributions(cells: Floats) -> _Distributions:
-    heights = cells - cells.min(axis=0)
-    p = heights / heights.sum(axis=0)
-    cumulative = np.zeros((_CELLS + 1, p.shape[1]))
-    for row in range(_CELLS):  # Several times as fast as cumsum along this axis.
-        np.add(cumulative[row], p[row], out=cumulative[row + 1])
-    index = np.arange(float(_CELLS))[:, None]
-    deviation = np.sqrt(_dot(p, (index - (index * p).sum(axis=0)) ** 2))
-    centred = p - 1 / _CELLS
-    centred /= np.sqrt(_dot(centred, centred))
-    is_flat = heights.max(axis=0) < _FLAT
-    return _Distributions(cells, is_flat, cumulative, centred, deviation, _entropy(p))
+    from ._copula_kernels import describe
+
+    cells = np.ascontiguousarray(cells)
+    p, cumulative, spreads = (np.empty((rows, cells.shape[1])) for rows in (_CELLS, _CELLS + 1, 3))
+    describe(cells, p, cumulative, spreads)
+    span, deviation, length = spreads
+    return _Distributions(cells, span < _FLAT, p, cumulative, length, deviation, _entropy(p))
 
 
 def _scores(fused: Floats, *sources: Floats) -> Floats:
@@ -143,18 +145,20 @@ def _shared_information(x: _Distributions, y: _Distributions) -> Floats:
 
 
 def _joint_entropy(x: _Distributions, y: _Distributions) -> Floats:
-    """Return the entropy of the Fréchet mixture that has the windows' correlation."""
-    from ._copula_kernels import add_extreme_covariance, mix_joint_row
+    """Return the entropy of the Fréchet mixture that has the windows' correlation.
 
-    correlation = _dot(x.standardised, y.standardised)
-    extreme, entropy = np.zeros((2, len(correlation)))
+    Its independent part has an entropy in closed form. The dependent part changes only a staircase
+    of 17 of the 81 cells, so only those are visited.
+    """
+    from ._copula_kernels import STEPS, add_extreme_covariance, mix_staircase
+
+    correlation = _dot(x.p - 1 / _CELLS, y.p - 1 / _CELLS) / (x.length * y.length)
+    extreme, cells = np.zeros(len(correlation)), np.empty((2 * STEPS, len(correlation)))
     add_extreme_covariance(x.cumulative, y.cumulative, correlation, extreme)
     dependence = correlation * x.deviation * y.deviation / extreme
-    cells = np.empty(x.cells.shape)
-    for row in range(_CELLS):
-        mix_joint_row(x.cumulative, y.cumulative, correlation, dependence, row, cells)
-        entropy += _entropy(cells)
-    return entropy
+    mix_staircase(x.cumulative, y.cumulative, correlation, dependence, cells)
+    independent = (1 - dependence) * (x.entropy + y.entropy) + _entropy(1 - dependence[None])
+    return independent + _entropy(cells[:STEPS]) - _entropy(cells[STEPS:])
 
 
 def _entropy(p: Floats) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fusekit.jit import kernel
 from fusekit.typing import Floats
 
-Complexes: TypeAlias = NDArray[np.complex128]
+Complexes: TypeAlias = NDArray[np.complexfloating]
 
 
 @kernel

@@ -15,6 +15,7 @@ from fusekit_metrics import (
     METRICS,
     _mef_ssim,
     _niqe,
+    _phase,
     _tiles,
     gt_psnr,
     gt_ssim,
@@ -251,3 +252,17 @@ def test_niqe_needs_detail_in_two_blocks():
 
     assert math.isnan(in_one)
     assert niqe(image) > 0
+
+
+@pytest.mark.parametrize(
+    ("limits", "tolerance"),
+    [({"_MOST_WHOLE_PIXELS": 0, "_STRIP_PIXELS": 4000}, 1e-12), ({"_MOST_DOUBLE_PIXELS": 0}, 1e-4)],
+    ids=["in strips", "in single precision"],
+)
+def test_qp_of_a_large_image_is_that_of_a_small_one(limits, tolerance, monkeypatch):
+    sources, fused = exposure_pair(data.camera()[100:227, 150:301])
+    expected = qp(fused, sources)
+    for name, value in limits.items():
+        monkeypatch.setattr(_phase, name, value)
+
+    assert qp(fused, sources) == pytest.approx(expected, rel=tolerance)
