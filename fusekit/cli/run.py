@@ -11,8 +11,9 @@ import click
 from fusekit.cli.shared_options import white_option
 from fusekit.errors import InputError
 from fusekit.files import safe_name
+from fusekit.harness.datasets import DatasetLike
 from fusekit.harness.globs import GlobDataset
-from fusekit.harness.plan import DatasetLike, Plan, make_plan
+from fusekit.harness.plan import Plan, make_plan
 from fusekit.harness.resume import OtherDataError
 from fusekit.harness.run import DEFAULT_TIMEOUT, Executor, execute
 from fusekit.picture import Color

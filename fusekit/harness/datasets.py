@@ -1,12 +1,19 @@
-"""Open a data set as a run does, for a program that wants its scenes."""
+"""Turn the ways to name a data set into a Dataset, for a run or for a user's program."""
 
+import logging
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from fusekit.dataset import Dataset, Scene
-from fusekit.harness.plan import _as_dataset
-from fusekit.harness.scenes import checked_scenes
+from fusekit.errors import InputError
+from fusekit.harness.scenes import ListedScenes, checked_scenes
+from fusekit.plugin_host.registry import installed
+
+DatasetLike: TypeAlias = Dataset | str | os.PathLike[str] | Iterable[Scene]
+
+log = logging.getLogger(__name__)
 
 
 class LoadedDataset(Dataset, Sequence[Scene]):
@@ -54,5 +61,22 @@ def load_dataset(
     ('exposure', 5, 'astronaut')
     >>> dark, bright = map(fusekit.read_image, scenes[0].sources)
     """
-    origin = _as_dataset(dataset)
+    origin = as_dataset(dataset)
     return LoadedDataset(origin, checked_scenes(origin, limit))
+
+
+def as_dataset(dataset: DatasetLike) -> Dataset:
+    registry = installed()
+    if isinstance(dataset, Dataset):
+        return dataset
+    if not isinstance(dataset, str | os.PathLike):
+        return ListedScenes(dataset)
+    if isinstance(dataset, str) and dataset in registry.datasets:
+        if Path(dataset).is_dir():
+            log.warning("Using the data set %s. For the folder, write ./%s", dataset, dataset)
+        return registry.datasets[dataset]
+    if (folder := Path(dataset).expanduser()).is_dir():
+        return registry.open_folder(folder)
+    if isinstance(dataset, str) and len(folder.parts) == 1 and not folder.exists():
+        return registry.datasets.find(dataset)
+    raise InputError(f"{folder} is not a folder.")

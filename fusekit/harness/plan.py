@@ -15,10 +15,11 @@ from fusekit.fusion.loading import load_sources
 from fusekit.fusion.memory import require_memory_to_score
 from fusekit.fusion.task_choice import recognised_task, stated_task, suited_tasks
 from fusekit.harness.areas import Area
+from fusekit.harness.datasets import DatasetLike, LoadedDataset, as_dataset
 from fusekit.harness.globs import GlobDataset
 from fusekit.harness.loaded_scene import has_references
 from fusekit.harness.outside import OutsideResults, folder_for, match_results
-from fusekit.harness.scenes import ListedScenes, checked_scenes
+from fusekit.harness.scenes import checked_scenes
 from fusekit.image.io.headers import Headers
 from fusekit.image.io.levels import require_white
 from fusekit.image.reading import images_in
@@ -34,7 +35,6 @@ from fusekit.task import Evidence, Task
 from fusekit.typing import Device
 
 Methods: TypeAlias = Method | Iterable[Method] | Mapping[str, Method]
-DatasetLike: TypeAlias = Dataset | str | os.PathLike[str] | Iterable[Scene]
 Folders: TypeAlias = Mapping[str, str | os.PathLike[str]]
 
 _ALL = "all"
@@ -130,7 +130,8 @@ def make_plan(
     chosen = make_metrics([metrics] if isinstance(metrics, str) else metrics)
 
     stated = stated_task(task or (suite.task if suite else None), named.values())
-    data = _as_dataset(_demo_dataset(stated, named.values()) if dataset in (None, "") else dataset)
+    data = as_dataset(_demo_dataset(stated, named.values()) if dataset in (None, "") else dataset)
+    origin = data.origin if isinstance(data, LoadedDataset) else data
     names = [scenes] if isinstance(scenes, str) else list(scenes)
     picked = checked_scenes(data, limit, names, needs_all=not one_of_several)
     if data.task and not task:
@@ -170,9 +171,9 @@ def make_plan(
         metrics=distinct,
         optional=frozenset(others),
         outside=outside,
-        is_registered=any(data is each for each in registry.datasets.values()),
-        data_folder=_folder_of(data, dataset),
-        patterns=data.sources if isinstance(data, GlobDataset) else (),
+        is_registered=any(origin is each for each in registry.datasets.values()),
+        data_folder=_folder_of(origin, dataset),
+        patterns=origin.sources if isinstance(origin, GlobDataset) else (),
         ranked_by=frozenset(ranked_by),
         white=white,
         common=common,
@@ -248,23 +249,6 @@ def _ranking_metrics(suite: Suite, scenes: Sequence[Scene]) -> Sequence[str]:
     has_truth = all(scene.truth is not None for scene in scenes)
     fitting = [name for name in suite.ranked_by if (name in on_truth) == has_truth]
     return fitting or suite.ranked_by or suite.metrics
-
-
-def _as_dataset(dataset: DatasetLike) -> Dataset:
-    registry = installed()
-    if isinstance(dataset, Dataset):
-        return dataset
-    if not isinstance(dataset, str | os.PathLike):
-        return ListedScenes(dataset)
-    if isinstance(dataset, str) and dataset in registry.datasets:
-        if Path(dataset).is_dir():
-            log.warning("Using the data set %s. For the folder, write ./%s", dataset, dataset)
-        return registry.datasets[dataset]
-    if (folder := Path(dataset).expanduser()).is_dir():
-        return registry.open_folder(folder)
-    if isinstance(dataset, str) and len(folder.parts) == 1 and not folder.exists():
-        return registry.datasets.find(dataset)
-    raise InputError(f"{folder} is not a folder.")
 
 
 def _folder_of(data: Dataset, given: DatasetLike | None) -> Path | None:

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fusekit.errors import InputError
+from fusekit.harness.datasets import DatasetLike
 from fusekit.harness.jobs import Job
 from fusekit.harness.locking import claim
-from fusekit.harness.plan import DatasetLike, Folders, Methods, Plan, make_plan
+from fusekit.harness.plan import Folders, Methods, Plan, make_plan
 from fusekit.harness.resume import enter_plan, remaining_jobs, reproductions, rescorings
 from fusekit.picture import Color
 from fusekit.plugin_host.metrics import MetricLike

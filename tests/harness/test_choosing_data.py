@@ -81,3 +81,13 @@ def test_a_list_of_scenes_is_a_data_set(out):
 def test_a_list_of_anything_else_is_refused(data, message):
     with pytest.raises(fusekit.InputError, match=message):
         fusekit.run("mean", data)
+
+
+def test_a_loaded_data_set_is_run_as_the_one_it_came_from(brackets):
+    loaded, named = (
+        fusekit.run("mean", data, metrics=["sd"], limit=1)
+        for data in (fusekit.load_dataset(brackets), brackets)
+    )
+
+    assert loaded.facts["origin"] == named.facts["origin"] != ""
+    assert loaded.scenes == named.scenes
