@@ -54,8 +54,7 @@ class MethodInfo(NamedTuple):
 
 
 def describe_method(label: str, fuser: Fuser) -> dict[str, Any]:
-    has_other_weights = any(isinstance(value, Path) for value in fuser.options.values())
-    return {"title": _title(label, fuser), "retrained": fuser.retrained and not has_other_weights}
+    return {"title": _title(label, fuser), "retrained": fuser.retrained and _uses_no_file(fuser)}
 
 
 def describe_training(fuser: Fuser) -> dict[str, Any]:
@@ -103,8 +102,13 @@ def _completed(label: str, about: About) -> About:
     if "title" not in about and about.get("method"):
         with suppress(*FAULTS):  # The plugin is gone, or takes other options now.
             fuser = installed().methods[about["method"]](**about["options"])
-            return {**describe_method(label, fuser), **describe_training(fuser), **about}
+            training = describe_training(fuser) if _uses_no_file(fuser) else {}
+            return {**describe_method(label, fuser), **training, **about}
     return about
+
+
+def _uses_no_file(fuser: Fuser) -> bool:
+    return not any(isinstance(value, Path) for value in fuser.options.values())
 
 
 def _title(label: str, fuser: Fuser) -> str:

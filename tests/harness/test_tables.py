@@ -11,6 +11,7 @@ import fusekit
 from fusekit.metric import metric
 from fusekit.nn.fuser import TorchFuser
 from fusekit.plugin_host.methods import split_label
+from fusekit.results.info import method_infos
 from fusekit.results.merge import select
 from fusekit_classic.general.dwt import Dwt
 from scenes import load, read_csv
@@ -144,6 +145,19 @@ def test_an_old_run_gets_its_printed_names_from_the_plugins():
     assert results.method_info["dwt:levels=1"][:2] == ("DWT (levels=1)", ("li1995multisensor",))
     assert results.metric_info["qabf"].title == "Q^{AB/F}"
     assert results.order == list(results.mean_ranks)
+
+
+def test_an_old_run_tells_the_default_weights_from_a_users():
+    old = {
+        "transmef": {"method": "transmef", "options": {"weights": None}},
+        "transmef:weights=out/a.pt": {"method": "transmef", "options": {"weights": "a.pt"}},
+        "gone": {"method": "gone", "options": {}},
+    }
+
+    infos = method_infos(old, "mefb").values()
+
+    assert [info.title for info in infos] == ["TransMEF", "TransMEF (weights=a.pt)", "gone"]
+    assert [info.retrained for info in infos] == [True, False, False]
 
 
 class Blend(TorchFuser):
