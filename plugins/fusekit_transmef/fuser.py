@@ -89,14 +89,17 @@ class TransMEF(TorchFuser):
     def _run(self, stacks: Stack) -> Image:
         """Fuse N×K×H×W×C sources. Only they and the result travel between host and device."""
         from fusekit.nn.device import as_tensor, inference, resolve_device
-        from fusekit.nn.tiling import batch_size
+        from fusekit.nn.tiling import batch_size, shrinking_tiles
 
         network, device = cast("Network", self.network()), resolve_device(self.device)
-        results = []
+
+        def fuse_batches() -> list[Image]:
+            batches = spans(len(stacks), batch_size(device, prod(stacks.shape[1:4])))
+            sources = (as_tensor(stacks[batch], device) for batch in batches)
+            return [self._fuse_scenes(network, each).cpu().numpy() for each in sources]
+
         with inference(device):
-            for batch in spans(len(stacks), batch_size(device, prod(stacks.shape[1:4]))):
-                sources = as_tensor(stacks[batch], device)
-                results.append(self._fuse_scenes(network, sources).cpu().numpy())
+            results = shrinking_tiles(fuse_batches)()
         return results[0] if len(results) == 1 else np.concatenate(results)
 
     def _fuse_scenes(self, network: Network, stacks: Tensor) -> Tensor:

@@ -53,10 +53,12 @@ class Network(nn.Module):
 
         first = state["conv1.weight"] / scale.view(-1, 1, 1)
         bias = -(first * shift.view(-1, 1, 1)).sum(dim=(1, 2, 3))
-        self.encode_color, self.encode_gray = (
-            MergedConvs(Conv.of(kernel, bias, padding_mode="replicate"), block("conv2"))
-            for kernel in (first, first.sum(dim=1, keepdim=True))
-        )
+        kernels, second = (first, first.sum(dim=1, keepdim=True)), block("conv2")
+        color, gray = (Conv.of(kernel, bias, padding_mode="replicate") for kernel in kernels)
+        for name, derived in list(gray.named_parameters()):  # They must not count in the size.
+            delattr(gray, name)
+            gray.register_buffer(name, derived.detach())
+        self.encode_color, self.encode_gray = MergedConvs(color, second), MergedConvs(gray, second)
         last = state["conv4.weight"] * scale.view(-1, 1, 1, 1), state["conv4.bias"] * scale + shift
         self.decode = nn.Sequential(block("conv3"), Conv.of(*last))
 
