@@ -59,6 +59,11 @@ log = logging.getLogger(__name__)
 @click.option(
     "--balance/--no-balance", default=None, help="Even out flicker.  [default: in a focus stack]"
 )
+@click.option(
+    "--retouch/--no-retouch",
+    default=None,
+    help="Remove stuck pixels and dust.  [default: in a focus stack]",
+)
 @click.option("--save-frames", type=_PATH, metavar="DIR", help="Also save the corrected frames.")
 @white_option
 @click.option("--batch", is_flag=True, help="Fuse each stack in FOLDER. OUT is then a folder.")
@@ -87,6 +92,7 @@ def fuse(
     motion: Motion | None,
     deghost: bool | None,
     balance: bool | None,
+    retouch: bool | None,
     reference: Path | None,
     save_frames: Path | None,
     white: int | None,
@@ -117,6 +123,7 @@ def fuse(
         align=motion or align,
         deghost=deghost,
         balance=balance,
+        retouch=retouch,
         reference=reference,
         frames_folder=save_frames,
         overwrite_frames=overwrite,

@@ -7,9 +7,11 @@ import numpy as np
 
 from fusekit.errors import InputError
 from fusekit.fusion.corrections.alignment import Alignment, may_have_moved
+from fusekit.fusion.corrections.dust import find_shadows, without_shadows
 from fusekit.fusion.corrections.flicker import flicker_gains, with_gains
 from fusekit.fusion.corrections.ghosts import shows_movement, without_ghosts
 from fusekit.fusion.corrections.motion import Rules
+from fusekit.fusion.corrections.stuck_pixels import StuckPixels
 from fusekit.fusion.corrections.survey import darkest_first, middle_out
 from fusekit.fusion.corrections.tracking import Motion
 from fusekit.fusion.loading import SourceStack
@@ -45,6 +47,7 @@ def correct(
     align: bool | Motion | None,
     deghost: bool | None,
     balance: bool | None,
+    retouch: bool | None,
     reference: int | None,
 ) -> int:
     """Correct a stack, where None means "if it needs it". Return the frame that the rest follow."""
@@ -55,20 +58,29 @@ def correct(
         )
     if balance and task.bracketed:
         raise InputError("Balancing would undo a bracket. If this is none, set the task to focus.")
+    if retouch and (task.bracketed or task.roles):
+        raise InputError(
+            "Retouching is for focus stacks: only a change of focus tells a stuck pixel from a "
+            "star. If this is one, set the task to focus."
+        )
     count, stated = len(stack.headers), reference
     order = darkest_first(stack.brightnesses) if task.bracketed else list(range(count))
     if reference is None:
         reference = middle_out(stack.brightnesses)[0] if task.bracketed else count // 2
     # Sources with roles come from different sensors, so their differences are not movement.
     may_decide = not task.roles
-    has_moved = False
+    alignment = None
     if align or (align is None and may_decide):
-        has_moved = _align(stack, task, align, order, reference)
+        alignment = _alignment(stack, task, align, order, reference)
+    if retouch or (retouch is None and may_decide and task.evenly_lit):
+        _retouch(stack, alignment, demanded=bool(retouch))
+    if alignment:
+        _align(stack, alignment, reference, crops=bool(align))
     # A microscope's slices are measurements, and their brightness is part of the data.
     is_photographed = len(stack.headers.paths) > 1 and not stack.headers.is_z_stack
     if balance or (balance is None and task.evenly_lit and is_photographed):
         _balance(stack, stated, demanded=bool(balance))
-    stack.fill_transparency(reference, borders=has_moved and not align)
+    stack.fill_transparency(reference, borders=bool(alignment) and not align)
     if deghost or (deghost is None and may_decide and task.bracketed):
         thumbnails = stack.thumbnails()
         if deghost or shows_movement(thumbnails[index] for index in order):
@@ -78,9 +90,10 @@ def correct(
     return reference
 
 
-def _align(
+def _alignment(
     stack: SourceStack, task: Task, asked: bool | Motion | None, order: list[int], reference: int
-) -> bool:
+) -> Alignment | None:
+    """Measure how the frames moved, if they did."""
     rules = Rules(
         motion=asked if isinstance(asked, str) else None,
         bracketed=task.bracketed,
@@ -93,15 +106,32 @@ def _align(
         alignment = Alignment(images, order, reference, stack.shape, labels, rules)
     if not (alignment and alignment.motion):
         log.info("No motion found between the frames, so they are not resampled.")
-        return False
+        return None
+    return alignment
+
+
+def _align(stack: SourceStack, alignment: Alignment, reference: int, crops: bool) -> None:
     stack.correct(alignment.apply)
     stack.shape = alignment.height, alignment.width, stack.shape[2]
-    size = f"cropped to {alignment.width}x{alignment.height}" if asked else "kept their size"
+    size = f"cropped to {alignment.width}x{alignment.height}" if crops else "kept their size"
     log.info(
         "Aligned to %s by %s, moving frames by up to %.1f pixels, and %s.",
-        *(labels[reference], alignment.motion, alignment.largest_move, size),
+        *(stack.headers.labels[reference], alignment.motion, alignment.largest_move, size),
     )
-    return True
+
+
+def _retouch(stack: SourceStack, alignment: Alignment | None, demanded: bool) -> None:
+    """Mend what lies on the sensor, before alignment moves it."""
+    count = len(stack.headers)
+    indices = sorted({0, count // 2, count - 1}, reverse=True)  # The last is still decoded.
+    frames = [raster.pixels for raster in stack.read(indices, "Retouching")]
+    if (stuck := StuckPixels(frames, demanded)).count:
+        stack.correct(lambda _, frame: Raster(stuck.mended(frame.pixels), frame.alpha))
+        frames = list(map(stuck.mended, frames))
+        log.info("Removed stuck pixels: %d.", stuck.count)
+    if alignment and (shadows := find_shadows(frames, [alignment.matrices[i] for i in indices])):
+        stack.correct(lambda _, frame: Raster(without_shadows(frame.pixels, shadows), frame.alpha))
+        log.info("Removed spots of dust: %d.", len(shadows))
 
 
 def _balance(stack: SourceStack, reference: int | None, demanded: bool) -> None:

@@ -37,6 +37,7 @@ def fuse(
     align: bool | Motion | None = None,
     deghost: bool | None = None,
     balance: bool | None = None,
+    retouch: bool | None = None,
     reference: str | os.PathLike[str] | int | None = None,
     white: int | None = None,
     one_stack: bool = False,
@@ -62,6 +63,8 @@ def fuse(
         something moved, and arrays are not.
     balance
         Even out flicker. By default, the files of a focus stack are balanced, and arrays are not.
+    retouch
+        Remove stuck pixels and dust. By default, from a focus stack's files, and not from arrays.
     reference
         The path or the index of the source that the others are aligned to, and whose moving
         subjects stay. The default is the middle one.
@@ -92,6 +95,7 @@ def fuse(
         align=align,
         deghost=deghost,
         balance=balance,
+        retouch=retouch,
         reference=reference,
         white=white,
         one_stack=one_stack,
@@ -110,6 +114,7 @@ class Settings:
     align: bool | Motion | None = None
     deghost: bool | None = None
     balance: bool | None = None
+    retouch: bool | None = None
     reference: Path | int | None = None
     white: int | None = None
     one_stack: bool = False
@@ -142,12 +147,13 @@ def fuse_stack(
     """Read, correct and fuse a stack. `options` are for the default method."""
     require_fusable(len(headers), headers.shape, settings.fuser)
     # Arrays that need no correction are in memory already, and are taken as they are.
-    is_asked = settings.align or settings.deghost or settings.balance or settings.frames_folder
-    lazy = bool(headers.paths or is_asked)
+    is_asked = settings.align or settings.deghost or settings.balance or settings.retouch
+    lazy = bool(headers.paths or is_asked or settings.frames_folder)
     by_default = None if all(page.path for page in headers.pages) else False
     align = by_default if settings.align is None else settings.align
     deghost = by_default if settings.deghost is None else settings.deghost
     balance = by_default if settings.balance is None else settings.balance
+    retouch = by_default if settings.retouch is None else settings.retouch
     stated = stated_reference(headers, settings.reference)
     folder = settings.frames_folder
     saved = frame_paths(headers, folder, settings.overwrite_frames) if folder else []
@@ -176,7 +182,13 @@ def fuse_stack(
             kind = task.stack_name or f"a stack for {task.name}"
             log.info("Fusing %d frames as %s, with %s.", len(headers), kind, fuser.name)
             reference = correct(
-                stack, task, align=align, deghost=deghost, balance=balance, reference=stated
+                stack,
+                task,
+                align=align,
+                deghost=deghost,
+                balance=balance,
+                retouch=retouch,
+                reference=stated,
             )
         brightnesses = [stack.brightnesses[index] for index in order] if lazy else None
         image, focus_map = apply_fuser(fuser, stack.frames(order), task, brightnesses)
