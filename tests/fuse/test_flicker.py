@@ -46,6 +46,16 @@ def test_flicker_in_brightness_and_colour_is_undone(dtype, white):
     assert psnr(fusekit.fuse(steady, "gff", "focus"), result, data_range=white) > 48
 
 
+def test_frames_are_balanced_to_their_mean_without_a_misfire():
+    gains = np.array([0.92, 1.04, 1.04, 0.7, 1])  # The other four have a mean of 1.
+
+    frames = as_bytes(SCENE * gains[:, None, None, None])
+
+    result = fusekit.fuse(frames, "mean", "focus", balance=True)
+
+    assert result.mean() == pytest.approx(SCENE.mean(), rel=0.004)
+
+
 def test_frames_are_balanced_to_a_stated_reference():
     frames = as_bytes(sweep() * GAINS[:, None, None])
 

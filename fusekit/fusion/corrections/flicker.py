@@ -15,6 +15,7 @@ _GAMMAS = (1, 2.2)
 _DARKEST, _BRIGHTEST = 0.03, 0.96  # Beyond these, noise and clipping hide a gain.
 _LEAST_CELLS = 32
 _LEAST_CHANGE = 0.01
+_MISFIRE = 4  # Times the frames' median distance from their median.
 _WIDEST_RANGE = np.log(2)  # About two stops. Frames further apart were meant to differ.
 
 
@@ -30,12 +31,20 @@ def cell_levels(image: Image) -> Floats:
 
 
 def flicker_gains(levels: Sequence[Floats], reference: int | None, demanded: bool) -> Floats | None:
-    """Return K×C gains that match frames to the reference or their median, if they flicker."""
+    """Return K×C gains that match frames to the reference or their mean, if they flicker."""
     target = np.median(levels, axis=0) if reference is None else levels[reference]
     changes = np.array([_even_change(each, target) for each in levels])
     if not demanded and np.ptp(changes, axis=0).max() > _WIDEST_RANGE:
         return None
-    return np.exp(changes) if np.abs(changes).max() > _LEAST_CHANGE else None
+    if np.abs(changes).max() <= _LEAST_CHANGE:
+        return None
+    return np.exp(changes if reference is not None else changes - _usual(changes))
+
+
+def _usual(changes: Floats) -> Floats:
+    """Return the mean, which is nearer the steady light than the median, without any misfire."""
+    distances = np.abs(changes - np.median(changes, axis=0)).max(axis=1)
+    return changes[distances <= _MISFIRE * np.median(distances)].mean(axis=0)
 
 
 def _even_change(levels: Floats, target: Floats) -> Floats:
