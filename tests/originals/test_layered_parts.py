@@ -1,5 +1,7 @@
 """The blur's measure, the compiled network and the training of `layered`."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from fusekit_originals.layered.compiled import load_network
 from fusekit_originals.layered.defocus import blur_radii, defocused, typical_radius
 from fusekit_originals.layered.survey import survey
 from fusekit_originals.layered.training.network import Network
+from fusekit_originals.layered.training.recipe import PRESETS
 from fusekit_originals.layered.training.scenes import random_scene
 
 LIGHT = to_light(data.gravel()[:128, :160] / np.float32(255))
@@ -32,7 +35,7 @@ def test_running_sums_blur_as_a_disc_kernel_does(radius):
 def test_the_radius_of_a_blur_is_recovered(radius):
     soft = blurred(LIGHT, point_spread(radius, "disc"))
 
-    np.testing.assert_allclose(blur_radii(LIGHT, soft), radius, rtol=0.05)
+    np.testing.assert_allclose(blur_radii(LIGHT, soft)[0], radius, rtol=0.05)
     assert typical_radius(soft, LIGHT) == pytest.approx(radius, rel=0.15)
 
 
@@ -103,3 +106,37 @@ def test_a_short_training_gives_weights_that_fuse_better_than_the_mean(cli, tmp_
 
     truth = np.hstack([LIGHT, LIGHT])
     assert np.abs(fused - truth).mean() < 0.5 * np.abs(np.mean(frames, axis=0) - truth).mean()
+
+
+def test_weights_of_release_0_2_compute_what_they_did(tmp_path):
+    torch.manual_seed(0)
+    network, features = Network(), torch.randn(1, FEATURES, 96, 96)
+    network["up0"].reset_parameters()
+    network["down0"] = torch.nn.Conv2d(14, 32, 2, stride=2)
+    save_weights(tmp_path / "w.safetensors", network, "layered", {})
+    expected = network(features[:, :14]).detach()
+
+    compiled = load_network(tmp_path / "w.safetensors")
+    continued = replace(PRESETS["polish"], start=str(tmp_path / "w.safetensors")).build_network()
+
+    outputs = compiled(features[0].permute(1, 2, 0).contiguous().numpy())
+    np.testing.assert_allclose(outputs, expected[0].permute(1, 2, 0), atol=1e-4)
+    np.testing.assert_allclose(continued(features).detach(), expected, atol=1e-4)
+
+
+def test_a_checkpoint_of_release_0_2_goes_on_learning():
+    def step(network, optimizer, features):
+        network(torch.ones(1, features, 32, 32)).sum().backward()
+        optimizer.step()
+
+    former, network = Network(), Network()
+    former["down0"] = torch.nn.Conv2d(14, 32, 2, stride=2)
+    former["up0"].reset_parameters()
+    former_optimizer, optimizer = map(PRESETS["compact"].build_optimizer, (former, network))
+    step(former, former_optimizer, 14)
+
+    network.load_state_dict(former.state_dict())
+    optimizer.load_state_dict(former_optimizer.state_dict())
+    step(network, optimizer, FEATURES)
+
+    assert network["down0"].weight[:, 14:].abs().sum() > 0

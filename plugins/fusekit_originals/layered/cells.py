@@ -6,6 +6,7 @@ import numpy as np
 from fusekit.filters import Region, Tile, halo_tiles, with_halo
 from fusekit.filters.tiles import grid
 from fusekit.image.arrays import Image
+from fusekit.jit import kernel
 from fusekit.typing import Plane
 
 CELL = 4
@@ -22,12 +23,36 @@ def in_cells(region: Region) -> Region:
     return rows, columns
 
 
-def pooled(plane: Plane) -> Plane:
-    return resized(plane, cell_shape(plane.shape))
+def pooled(image: Plane, *, squared: bool = False) -> Plane:
+    """Return each cell's mean, or mean square. Cells at the edge repeat its last pixels."""
+    out = np.empty((*cell_shape(image.shape), *image.shape[2:]), np.float32)
+    rows = np.ascontiguousarray(image).reshape(len(image), -1)
+    _pool(rows, squared, out.reshape(*out.shape[:2], -1))
+    return out
+
+
+@kernel(fastmath=True)
+def _pool(rows: Plane, squared: bool, out: Plane) -> None:
+    sums, channels = np.empty(rows.shape[1], np.float32), out.shape[2]
+    last = len(sums) // channels - 1
+    for down in range(len(out)):
+        sums[:] = 0
+        for row in range(down * CELL, (down + 1) * CELL):
+            line = rows[min(row, len(rows) - 1)]
+            for i in range(len(sums)):
+                sums[i] += line[i] * line[i] if squared else line[i]
+        for across in range(out.shape[1]):
+            for channel in range(channels):
+                total = np.float32(0)
+                for step in range(CELL):
+                    total += sums[np.uint64(min(across * CELL + step, last) * channels + channel)]
+                out[down, across, channel] = total / CELL**2
 
 
 def resized(image: Image, shape: tuple[int, ...]) -> Image:
     """Average to a smaller height and width, or interpolate to larger ones."""
+    if shape[:2] == image.shape[:2]:
+        return image
     method = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_LINEAR
     return cv2.resize(image, shape[1::-1], interpolation=method)
 
@@ -39,11 +64,11 @@ def enlarged(cells: Plane, window: Region) -> Plane:
 
 
 def stands_out_at_rim(cells: Plane) -> bool:
-    """Tell whether the outermost cells are well above those just inside the rim."""
+    """Tell whether the outermost cells are well above those just inside, along half the edge."""
     if min(cells.shape) <= 4 * _RIM:
         return False
-    outer, inner = (cells[[n, -1 - n]].sum() + cells[:, [n, -1 - n]].sum() for n in (0, _RIM))
-    return bool(outer > 1.4 * inner)
+    outer, inner = (np.append(cells[[n, -1 - n]], cells[:, [n, -1 - n]]) for n in (0, _RIM))
+    return bool(outer.sum() > 1.4 * inner.sum() and np.mean(outer > 1.4 * inner) > 0.45)
 
 
 def without_rim(cells: Image, *, extend: bool = False) -> Image:

@@ -11,6 +11,7 @@ from fusekit.errors import InputError
 from fusekit.nn.weights import load_arrays
 from fusekit.typing import Plane
 from fusekit_originals.layered._convolution_kernels import LANES, PIXELS, add_convolved, convolve
+from fusekit_originals.layered.clues import FEATURES, FORMER_FEATURES
 from fusekit_originals.layered.unet import WIDTHS, levels, run
 
 Network = Callable[[Plane], Plane]
@@ -48,6 +49,8 @@ def _load(path: Path, _file_time: int) -> Network:
 
     def read(name: str, shape: tuple[int, ...], outputs: int) -> tuple[Plane, Plane]:
         weight, bias = (arrays.get(f"{name}.{part}", np.empty(0)) for part in ("weight", "bias"))
+        if weight.shape[1:] == (FORMER_FEATURES, 2, 2):
+            weight = np.pad(weight, ((0, 0), (0, FEATURES - FORMER_FEATURES), (0, 0), (0, 0)))
         if (weight.shape, bias.shape) != (shape, (outputs,)):  # Compiled code checks no bounds.
             raise InputError(f"The weights in {path} do not fit the network, at {name}.")
         return weight, bias

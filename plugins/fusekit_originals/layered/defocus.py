@@ -8,19 +8,31 @@ from fusekit_originals.layered._disc_kernels import blur_cells, misfits, running
 
 PATCH = 32
 
-_SMALLEST, _RATIO, _TRIALS = 1.2, 1.28, 13  # Radii from 1.2 to 23 pixels.
-_REACH = 26
+_SMALLEST, _RATIO, _TRIALS = 1.2, 1.28, 14  # The last but one, of 23 pixels, measures up to 26.
+_REACH = 32
 _FIT_SIDE = PATCH // 2
 _POOLING = 2.0  # In squares of that side.
 _NOISE_FLOOR = 2e-6
+_BORROWED_TRUST = 0.1
 
 
-def blur_radii(sharp: Plane, soft: Plane) -> Plane:
-    """Return, for each patch of two planes of light, the disc that turns `sharp` into `soft`.
+def blur_radii(first: Plane, second: Plane) -> tuple[Plane, Plane]:
+    """Return, for each patch of two planes of light, the disc that turns each into the other.
 
-    Where `sharp` is not the sharper, no disc fits, and the patch takes its neighbours' radius. That
-    carries a foreground's radius out over the band which it veils.
+    Where a plane is not the sharper, no disc fits, and the patch takes its neighbours' radius. That
+    carries a foreground's radius out over the band which it veils. A thin foreground fits nowhere.
+    It takes the radius of its background, since two layers are equally far from each other.
     """
+    votes = _votes(first, second), _votes(second, first)
+    radii = []
+    for own, other in (votes, votes[::-1]):
+        both = own + other * np.minimum(_BORROWED_TRUST / other[..., 1:], 1)
+        radii.append((_SMALLEST * _RATIO ** (both[..., 0] / both[..., 1])).astype(np.float32))
+    return radii[0], radii[1]
+
+
+def _votes(sharp: Plane, soft: Plane) -> Plane:
+    """Return for each patch the best trial's number times the trust in it, and that trust."""
     costs = _costs(sharp, soft)
     best = costs.argmin(axis=2)[..., None]
     middle = best.clip(1, _TRIALS - 2)
@@ -29,8 +41,7 @@ def blur_radii(sharp: Plane, soft: Plane) -> Plane:
     steps = middle[..., 0] + ((below - above) / (2 * curvature + 1e-12)).clip(-0.5, 0.5)
     trust = (curvature / at).clip(0, 20) ** 2 + 1e-9
     pooled = cv2.GaussianBlur(np.dstack([trust * steps, trust]), (0, 0), _POOLING)
-    pooled = cv2.resize(pooled, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return (_SMALLEST * _RATIO ** (pooled[..., 0] / pooled[..., 1])).astype(np.float32)
+    return cv2.resize(pooled, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def typical_radius(first: Plane, second: Plane) -> float:

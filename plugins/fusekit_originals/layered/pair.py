@@ -1,6 +1,5 @@
 """Pass two frames through the network."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -14,10 +13,12 @@ from fusekit_originals.layered.cells import cell_shape, resized
 from fusekit_originals.layered.clues import gains, study
 from fusekit_originals.layered.compiled import LEAST_SIDE, Network
 from fusekit_originals.layered.defocus import PATCH
+from fusekit_originals.layered.occlusion import make_opaque
 from fusekit_originals.layered.regions import Evidence
 from fusekit_originals.layered.view import View
 
 _FLICKER_SIDE = 49  # A difference that is even over this many pixels is not one of focus.
+_FAINT, _MOST_LEAD = 1e-6, 16  # Powers of detail.
 
 
 class Verdict(NamedTuple):
@@ -31,15 +32,24 @@ class Verdict(NamedTuple):
 def judge(network: Network, first: Image, second: Image, view: View) -> Verdict:
     """Take two H×W×C frames of any size."""
     (height, width, channels), scale = first.shape, view.scale
-    frames = [view.stretched(_whole_patches(frame, scale)) for frame in (first, second)]
+    frames = [_whole_patches(frame, scale) for frame in (first, second)]
     shape = frames[0].shape[:2]
-    small = [resized(frame, (shape[0] // scale, shape[1] // scale)) for frame in frames]
-    clues = study(*small)
+    small = [_as_shown(resized(x, (shape[0] // scale, shape[1] // scale)), view) for x in frames]
+    unseen = [
+        _as_shown(frame, view) - resized(shown, shape)
+        for frame, shown in zip(frames, small, strict=True)
+        if scale > 1
+    ]
+    powers = [resized(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY) ** 2, small[0].shape) for x in unseen]
+    clues = study(small[0], small[1], powers)
     outputs, fused = network(clues.features), clues.mean
+    make_opaque(outputs, clues)
     add_terms(clues.terms, outputs, fused)
     first_gain, second_gain = gains(outputs)
-    if scale > 1:
-        fused = _with_lost_detail(fused, (first_gain, second_gain), small, frames)
+    if unseen:
+        fused = resized(fused, shape)
+        for gain, detail in zip(_fine_gains(first_gain, second_gain, *powers), unseen, strict=True):
+            add_terms(detail[None], resized(gain, shape)[..., None], fused)
 
     # The fusion can keep a small object that the logit overlooks, so both have a say.
     lean: Plane = np.subtract(2 * (second_gain - first_gain), outputs[..., -1] / 2)
@@ -62,21 +72,24 @@ def judge(network: Network, first: Image, second: Image, view: View) -> Verdict:
     )
 
 
-def _whole_patches(frame: Image, scale: int) -> Plane:
+def _whole_patches(frame: Image, scale: int) -> Image:
     below, beside = (
         max(-side % (scale * PATCH), scale * LEAST_SIDE - side) for side in frame.shape[:2]
     )
-    padded = cv2.copyMakeBorder(frame, 0, below, 0, beside, cv2.BORDER_REFLECT_101)
-    padded = convert(padded, np.float32)
-    return padded if frame.shape[2] == 3 else cv2.cvtColor(padded, cv2.COLOR_GRAY2RGB)
+    return cv2.copyMakeBorder(frame, 0, below, 0, beside, cv2.BORDER_REFLECT_101)
 
 
-def _with_lost_detail(
-    fused: Plane, frame_gains: Sequence[Plane], small: Sequence[Plane], frames: Sequence[Plane]
-) -> Plane:
-    """Enlarge a fusion, and add the detail that shrinking took from each frame, at its gain."""
-    shape = frames[0].shape
-    fused = resized(fused, shape)
-    for gain, reduced, frame in zip(frame_gains, small, frames, strict=True):
-        add_terms((frame - resized(reduced, shape))[None], resized(gain, shape)[..., None], fused)
-    return fused
+def _as_shown(frame: Image, view: View) -> Plane:
+    colors = frame if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
+    return view.stretched(convert(colors, np.float32))
+
+
+def _fine_gains(
+    first_gain: Plane, second_gain: Plane, first_power: Plane, second_power: Plane
+) -> tuple[Plane, Plane]:
+    """Weigh the detail that the network did not see. Where it wavers, the stronger detail wins."""
+    first, second = (cv2.blur(power, (3, 3)) + _FAINT for power in (first_power, second_power))
+    lead = (first / second).clip(1 / _MOST_LEAD, _MOST_LEAD)
+    first, second = lead * (first_gain + 0.02) ** 2, (second_gain + 0.02) ** 2
+    total = (first_gain + second_gain).clip(1) / (first + second)
+    return first * total, second * total

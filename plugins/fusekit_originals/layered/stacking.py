@@ -5,32 +5,35 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fusekit.filters import Mask, Tile, mix
+from fusekit.filters import Mask, Tile
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, convert
 from fusekit.threads import thread_map
 from fusekit.typing import FocusMap, Plane
+from fusekit_originals.layered._clue_kernels import blend_in
 from fusekit_originals.layered.cells import cell_shape, enlarged, in_cells, tiles_over
 from fusekit_originals.layered.compiled import Network
 from fusekit_originals.layered.defocus import PATCH
 from fusekit_originals.layered.pair import judge
 from fusekit_originals.layered.regions import Evidence, settle
-from fusekit_originals.layered.survey import survey
+from fusekit_originals.layered.survey import Survey
 from fusekit_originals.layered.view import View
 
-_REACH, _FADE = 9, 3  # In cells.
+_REACH, _FADE = 7, 3  # In cells.
 
 
-def fuse_stack(network: Network, frames: Sequence[Image] | Stack) -> tuple[Image, FocusMap]:
-    order, sharpest, low, high, noise = survey(frames)
-    view = View.of(frames[order[0]], frames[order[-1]], len(frames), low, high)
-    fusion = _Fusion(network, view, frames[order[0]], order[0], noise)
+def fuse_stack(
+    network: Network, frames: Sequence[Image] | Stack, found: Survey
+) -> tuple[Image, FocusMap]:
+    order = found.order
+    view = View.of(frames[order[0]], frames[order[-1]], len(frames), found.low, found.high)
+    fusion = _Fusion(network, view, frames[order[0]], found)
     for place, index in enumerate(order):
         if len(order) == 2:  # The network can afford to see all of a pair, and knows better.
             fusion.add(frames[index], index, np.ones_like(fusion.covered), None)
-        elif (wins := sharpest == place).any():
-            backing = np.subtract(wins, sharpest < place, dtype=np.float32)
-            fusion.add(frames[index], index, _surroundings(wins, view.scale), backing)
+        elif (peaks := (found.sharpest == place) | (found.rivals == place)).any():
+            backing = np.subtract(found.sharpest == place, found.sharpest < place, dtype=np.float32)
+            fusion.add(frames[index], index, _surroundings(peaks, view.scale), backing)
     return fusion.image, fusion.focus_map
 
 
@@ -43,12 +46,12 @@ def _surroundings(wins: Mask, scale: int) -> Plane:
 class _Fusion:
     """The frames so far as one image, and how far they have `covered` each cell."""
 
-    def __init__(
-        self, network: Network, view: View, frame: Image, index: int, noise: float
-    ) -> None:
-        self._network, self._view, self._noise = network, view, noise
-        self.image, self.focus_map = frame.copy(), np.full(frame.shape[:2], index, np.uint16)
-        self.covered = np.zeros(cell_shape(frame.shape), np.float32)
+    def __init__(self, network: Network, view: View, first: Image, found: Survey) -> None:
+        self._network, self._view = network, view
+        self._noise, self._darkest = found.noise, found.darkest
+        self.image = first.copy()
+        self.focus_map = np.full(first.shape[:2], found.order[0], np.uint16)
+        self.covered = np.zeros(cell_shape(first.shape), np.float32)
 
     def add(self, frame: Image, index: int, share: Plane, backing: Plane | None) -> None:
         """Let a frame contest the cells that it has a `share` in, and take those not covered.
@@ -65,7 +68,8 @@ class _Fusion:
             verdict = judge(self._network, old, new, self._view)
             evidence[:, *in_cells(tile.core)] = verdict.evidence[:, *in_cells(tile.inside)]
             image = convert(verdict.image[tile.inside], frame.dtype)
-            return image, verdict.second_wins[tile.inside]
+            darkest = np.tile(self._darkest, (image.shape[1], 1))  # Whole rows are much quicker.
+            return np.maximum(image, darkest), verdict.second_wins[tile.inside]
 
         # Tiles read each other's cores, so none is written until all have been judged.
         contested = tiles_over(contest, frame.shape, scale * PATCH)
@@ -98,7 +102,7 @@ def _mixed(first: Image, second: Image, share_of_second: Plane) -> Image:
         return second
     if not share_of_second.any():
         return first
-    mixed = mix(share_of_second, second, first)
-    if mixed.dtype.kind == "f":
-        np.copyto(mixed, second, where=share_of_second[..., None] == 1)
+    mixed = np.array(first, order="C")
+    rounding = np.float32(0 if first.dtype.kind == "f" else 0.5)
+    blend_in(np.array(second, order="C"), np.ascontiguousarray(share_of_second), rounding, mixed)
     return mixed

@@ -6,23 +6,26 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from fusekit.filters import Mask, Tile, halo_tiles, unit_gray
 from fusekit.fuser import Stack
 from fusekit.image.arrays import Image, convert
 from fusekit.threads import thread_map
 from fusekit.typing import Plane
-from fusekit_originals.layered.cells import CELL, cell_shape, in_cells, pooled, without_rim
-
-Indices = NDArray[np.int32]
+from fusekit_originals.layered.cells import CELL, cell_shape, in_cells, pooled, resized, without_rim
+from fusekit_originals.layered.emission import Glow
+from fusekit_originals.layered.fuser import Specimen
+from fusekit_originals.layered.peaks import Indices, Peaks, Power
 
 _SAMPLES_A_SIDE = 64
 _CLEAR_LEAD = 3  # Times the detail of the most blurred frame, which is mostly noise.
 _SURE_LEAD = 10  # Such a cell counts even if its neighbours disagree: it may hold a small object.
+_OPPONENTS, _COLOR_WEIGHT = np.array([[1, -1, 0], [0.5, 0.5, -1]]), 0.5
 _LEAST_DETAIL = 1e-12
 # Faint detail beside strong detail is mostly the rim of its blur.
 _LEAST_SHARE, _NEIGHBOURS = 0.04, np.ones((11, 11), np.uint8)
+# A twig may be far fainter than its background, but not than an edge of 3% of the range of grays.
+_LEAST_RIVAL, _FAINTEST_RIVAL = 0.002, 1e-4
 
 
 class Survey(NamedTuple):
@@ -34,58 +37,95 @@ class Survey(NamedTuple):
         The frames' indices, from one end of the focus to the other.
     sharpest
         For each cell, a place in that order.
+    rivals
+        For each cell, the place of a second frame that has something in focus there, or −1.
     low, high
         The darkest and the brightest gray of any cell.
+    darkest
+        The darkest sample of each channel.
     noise
         The standard deviation of the noise in gray, or less.
     """
 
     order: list[int]
     sharpest: Indices
+    rivals: Indices
     low: float
     high: float
+    darkest: Image
     noise: float
+    specimen: Specimen
 
 
 def survey(frames: Sequence[Image] | Stack) -> Survey:
-    samples, grays = [], []
+    samples, darkest = [], []
     for index, frame in enumerate(frames):
         rows, columns = (max(side // _SAMPLES_A_SIDE, 1) for side in frame.shape[:2])
         samples.append(convert(frame[::rows, ::columns, frame.shape[2] // 2], np.uint16).flatten())
+        darkest.append(frame.min(axis=0).min(axis=0))
         gray, detail, grain = _measured(frame)
-        grays += [float(gray.min()), float(gray.max())]
-        detail += 1e-9 * detail.mean()  # A tie goes to the frame with more detail elsewhere.
         if index == 0:
-            most, least, sharpest = detail, detail, np.zeros(detail.shape, np.int32)
-            quietest = grain
-        sharpest[detail > most] = index
-        most, least = np.maximum(most, detail), np.minimum(least, detail)
-        quietest = np.minimum(quietest, grain)
+            peaks, glow, least, quietest = Peaks(gray.shape), Glow(gray.shape), detail, grain
+        peaks.add(index, detail)
+        glow.add(gray)
+        least, quietest = np.minimum(least, detail), np.minimum(quietest, grain)
 
     order = _focus_order(samples)
-    sharpest = np.argsort(order).astype(np.int32)[sharpest]
-    is_clear = most > _CLEAR_LEAD * least + _LEAST_DETAIL
-    is_clear &= most > _LEAST_SHARE * cv2.dilate(most.astype(np.float32), _NEIGHBOURS)
+    if len(order) > 2 and sorted(order) not in (order, order[::-1]):
+        peaks = Peaks(least.shape)
+        for index in order:
+            peaks.add(index, _measured(frames[index])[1])
+    peaks.finish()
+    low, high = float(glow.dimmest.min()), float(glow.brightest.max())
+    sharpest, rivals = _winners(peaks, least, order, high - low)
+    return Survey(
+        order=order,
+        sharpest=sharpest,
+        rivals=rivals,
+        low=low,
+        high=high,
+        darkest=np.min(darkest, axis=0),
+        noise=_noise(quietest),
+        specimen=glow.specimen(),
+    )
+
+
+def _winners(peaks: Peaks, least: Power, order: list[int], span: float) -> tuple[Indices, Indices]:
+    most, next_most = peaks.heights
+    sharpest, rivals = np.argsort(order).astype(np.int32)[peaks.frames]
+    most_nearby = cv2.dilate(most.astype(np.float32), _NEIGHBOURS)
+    is_clear = (most > _CLEAR_LEAD * least + _LEAST_DETAIL) & (most > _LEAST_SHARE * most_nearby)
     is_clear &= _is_steady(sharpest, is_clear, len(order)) | (most > _SURE_LEAD * least)
-    sharpest = _filled(sharpest, is_clear)
-    return Survey(order, sharpest, min(grays), max(grays), _noise(quietest))
+    is_rival = next_most > _LEAST_RIVAL * most_nearby + _FAINTEST_RIVAL * span**2
+    return _filled(sharpest, is_clear), np.where(is_rival, rivals, -1)
 
 
-def _measured(frame: Image) -> tuple[Plane, NDArray[np.float64], Plane]:
+def _measured(frame: Image) -> tuple[Plane, Power, Plane]:
     """Return each cell's gray, the power of its detail, and that of the very finest."""
     gray, detail, grain = np.empty((3, *cell_shape(frame.shape)), np.float32)
 
     def measure(tile: Tile) -> None:
-        plane = unit_gray(frame[tile.window])
+        pixels, core, inside = frame[tile.window], in_cells(tile.core), in_cells(tile.inside)
+        plane = unit_gray(pixels)
         edges = cv2.Laplacian(plane, -1, ksize=5, scale=1 / 16)
-        gray[in_cells(tile.core)] = pooled(plane[tile.inside])
-        detail[in_cells(tile.core)] = pooled(edges[tile.inside] ** 2)
         finest = cv2.Sobel(plane, -1, 2, 2, scale=1 / 6)  # White noise passes at its own strength.
-        grain[in_cells(tile.core)] = pooled(finest[tile.inside] ** 2)
+        gray[core], grain[core] = pooled(plane)[inside], pooled(finest, squared=True)[inside]
+        detail[core] = pooled(edges, squared=True)[inside]
+        if frame.shape[2] == 3:
+            detail[core] += _color_detail(pixels)[inside]
 
     thread_map(measure, halo_tiles(frame.shape, CELL))
     detail = cv2.GaussianBlur(without_rim(detail, extend=True), (0, 0), 1.5)
-    return gray, detail.astype(np.float64), cv2.blur(grain, (9, 9))
+    # A tie goes to the frame with more detail elsewhere.
+    power = np.add(detail, 1e-9 * detail.mean(), dtype=np.float64)
+    return gray, power, cv2.blur(grain, (9, 9))
+
+
+def _color_detail(frame: Image) -> Plane:
+    """Return each cell's detail in colour alone. A twig may be as bright as its background."""
+    edges = cv2.Laplacian(cv2.transform(convert(cv2.pyrDown(frame), np.float32), _OPPONENTS), -1)
+    power = cv2.transform(edges * edges, np.full((1, 2), _COLOR_WEIGHT))
+    return resized(power, cell_shape(frame.shape))
 
 
 def _noise(power: Plane) -> float:

@@ -13,7 +13,8 @@ from fusekit_originals.layered.compiled import LEAST_SIDE
 from fusekit_originals.layered.defocus import typical_radius
 
 _GLANCE = 512  # The longer side at which a stack's blur is measured.
-_MOST_SCALE = 4
+_LEAST_SHRINK, _MOST_SCALE = 3, 4
+_WIDEST_BLUR = 30  # Beyond this, even a small frame is halved.
 # At the network's scale: a frame's side, and the blur from end to end and from frame to frame.
 _LEAST_FRAME, _LEAST_SPAN, _LEAST_STEP = 384, 8, 1
 _LEAST_RANGE, _MOST_GAIN, _HIGHEST_BLACK = 0.5, 200, 0.3
@@ -31,12 +32,14 @@ class View(NamedTuple):
         """Take the two ends of a stack of `count` frames, and the range of all its grays."""
         gain = max(_LEAST_RANGE / max(high - low, _LEAST_RANGE / _MOST_GAIN), 1)
         view = cls(1, gain, min(_HIGHEST_BLACK - gain * low, 0) if gain > 1 else 0)
-        if (room := min(first.shape[:2]) // _LEAST_FRAME) < 2:
+        shortest, longest = sorted(first.shape[:2])
+        if shortest < 2 * LEAST_SIDE:
             return view
-        step = min(max(first.shape[:2]) / _GLANCE, min(first.shape[:2]) / LEAST_SIDE)
+        step = min(max(longest / _GLANCE, _LEAST_SHRINK), shortest / LEAST_SIDE)
         shape = tuple(round(side / step) for side in first.shape[:2])
         grays = (view.stretched(unit_gray(resized(frame, shape))) for frame in (first, last))
         span = step * typical_radius(*(to_light(gray.clip(0)) for gray in grays))
+        room = max(shortest // _LEAST_FRAME, 2 if span > _WIDEST_BLUR else 1)
         limit = min(room, _MOST_SCALE, span / _LEAST_SPAN, span / (count - 1) / _LEAST_STEP)
         return view._replace(scale=1 << int(np.log2(max(limit, 1))))
 

@@ -1,7 +1,10 @@
 """The network in torch, for training."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
+from fusekit_originals.layered.clues import FEATURES, FORMER_FEATURES
 from fusekit_originals.layered.unet import levels, run
 
 
@@ -27,6 +30,18 @@ class Network(nn.ModuleDict):
                 self[name] = nn.Sequential(*(Residual(width, side) for side in sides))
         for parameter in self["up0"].parameters():
             nn.init.zeros_(parameter)
+        self.register_load_state_dict_pre_hook(_accept_former_weights)
 
     def forward(self, features: Tensor) -> Tensor:
         return run(dict(self.items()), features)
+
+
+def widened(kernel: Tensor) -> Tensor:
+    """Give a first layer of release 0.2.0 zeros for the features that came later."""
+    if kernel.shape[1:2] != (FORMER_FEATURES,):
+        return kernel
+    return nn.functional.pad(kernel, (0, 0, 0, 0, 0, FEATURES - FORMER_FEATURES))
+
+
+def _accept_former_weights(_: nn.Module, tensors: dict[str, Tensor], *__: Any) -> None:
+    tensors.update({name: widened(tensor) for name, tensor in tensors.items()})

@@ -15,7 +15,7 @@ from fusekit.nn.weights import fill, load_weights
 from fusekit.options import Between, NonNegativeFloat, PositiveFloat
 from fusekit.spans import keep_freed_memory
 from fusekit_originals.layered.clues import TERMS, study
-from fusekit_originals.layered.training.network import Network
+from fusekit_originals.layered.training.network import Network, widened
 from fusekit_originals.layered.training.scenes import random_scene
 
 _SIDE = 128
@@ -34,6 +34,8 @@ class LayeredRecipe(Recipe):
         The share of the layered scenes that follow the α-matte model closely.
     good_enough
         The squared error below which a scene counts for little. One gray level is 1.5e-5.
+    rare
+        How much more a pixel counts where few others are sharp in its frame, as a twig's do.
     start
         A weights file to go on from.
     """
@@ -43,6 +45,7 @@ class LayeredRecipe(Recipe):
     map_loss: NonNegativeFloat = 1.0
     ideal: Annotated[float, Between(0, 1)] = 0.55
     good_enough: PositiveFloat = 2e-5
+    rare: NonNegativeFloat = 0.0
     start: str | None = None
 
     def build_network(self) -> Network:
@@ -51,6 +54,11 @@ class LayeredRecipe(Recipe):
         if self.start:
             fill(network, load_weights(Path(self.start), self.name)[0], Path(self.start))
         return network
+
+    def build_optimizer(self, network: torch.nn.Module) -> torch.optim.Optimizer:
+        optimizer = super().build_optimizer(network)
+        optimizer.register_load_state_dict_post_hook(_accept_former_checkpoint)
+        return optimizer
 
     def examples(self, photos: Tensor, random: RandomStream) -> Examples:
         """Scenes are made on the CPU, each from three photographs of this process's batch."""
@@ -70,8 +78,11 @@ class LayeredRecipe(Recipe):
 
     def loss(self, outputs: Tensor, examples: Examples) -> Tensor:
         """Take each scene's error in logarithms, as PSNR does, so that easy scenes count too."""
-        error = _squared_errors(outputs, examples)
-        doubt = functional.binary_cross_entropy_with_logits(outputs[:, -1], examples.targets[:, -1])
+        share = examples.targets[:, -1]
+        stress = 1 + self.rare * (share - share.mean(dim=(1, 2), keepdim=True)).square()
+        stress = stress / stress.mean(dim=(1, 2), keepdim=True)
+        error = _squared_errors(outputs, examples, stress[:, None])
+        doubt = functional.binary_cross_entropy_with_logits(outputs[:, -1], share, stress)
         return (error / self.good_enough).log1p().mean() + self.map_loss * doubt
 
     def figures(self, outputs: Tensor, examples: Examples) -> dict[str, float]:
@@ -93,14 +104,19 @@ class LayeredRecipe(Recipe):
         }
 
 
+def _accept_former_checkpoint(optimizer: torch.optim.Optimizer) -> None:
+    for moments in optimizer.state.values():
+        moments.update({name: widened(moment) for name, moment in moments.items()})
+
+
 def _fused(outputs: Tensor, mean: Tensor, terms: Tensor) -> Tensor:
     weights = outputs[:, :TERMS].contiguous()
     return mean + (weights[:, :, None] * terms.unflatten(1, (TERMS, 3))).sum(dim=1)
 
 
-def _squared_errors(outputs: Tensor, examples: Examples) -> Tensor:
+def _squared_errors(outputs: Tensor, examples: Examples, stress: Tensor | float = 1) -> Tensor:
     truth, mean, terms, _ = examples.targets.split(_TARGETS, dim=1)
-    return (_fused(outputs, mean, terms) - truth).square().mean(dim=(1, 2, 3))
+    return (stress * (_fused(outputs, mean, terms) - truth).square()).mean(dim=(1, 2, 3))
 
 
 _COMPACT = LayeredRecipe(
@@ -116,4 +132,5 @@ _COMPACT = LayeredRecipe(
 _POLISH = replace(
     _COMPACT, steps=10_000, rate=4e-4, map_loss=0.4, ideal=0.85, good_enough=4e-5, seed=1
 )
-PRESETS = {"compact": _COMPACT, "polish": _POLISH}
+_TWIGS = replace(_POLISH, steps=15_000, rate=7e-4, ideal=0.8, rare=5, seed=2)
+PRESETS = {"compact": _COMPACT, "polish": _POLISH, "twigs": _TWIGS}

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from fusekit.image.arrays import Image, convert
 from fusekit.simulate import Spread, blurred, point_spread, to_light, to_srgb
 from fusekit.typing import Plane
-from fusekit_originals.layered.training.shapes import random_outline, smooth_field
+from fusekit_originals.layered.training.shapes import random_outline, random_strands, smooth_field
 
 _MARGIN = 6  # Cut off at the end, so that blur also comes from beyond the frame.
 _KEPT_NOISE = 0.003  # The truth keeps this much noise, so that clean frames are not smoothed.
@@ -39,14 +39,22 @@ def random_scene(random: Generator, photos: Sequence[Plane], side: int, ideal: f
 
     `ideal` is the chance that its layers are free of glare and drift.
     """
-    views = [_view(random, photo, side + 2 * _MARGIN) for photo in photos]
-    kind = random.random()
-    if kind < 0.76:
-        scene = _layers(random, views, is_ideal=random.random() < ideal)
-    elif kind < 0.98:
-        scene = _surface(random, views[0], is_stepped=kind < 0.88)
+    kind, wide = random.random(), side + 2 * _MARGIN
+    if kind < 0.28:
+        back = _view(random, photos[0], wide, is_busy=random.random() < 0.7)
+        views = [back, _plainer(random, _view(random, photos[1], wide))]
+        scene = _layers(random, views, is_ideal=random.random() < ideal, is_thin=True)
+    elif kind < 0.76:
+        views = [_view(random, photo, wide) for photo in photos]
+        scene = _layers(random, views, is_ideal=random.random() < ideal, is_thin=False)
+    elif kind < 0.9:
+        is_busy = random.random() < 0.6
+        scene = _cut_out(random, *(_view(random, photo, wide, is_busy) for photo in photos[:2]))
+    elif kind < 0.99:
+        scene = _surface(random, _view(random, photos[0], wide))
     else:
-        scene = Scene(views[0], views[0], views[0], np.full_like(views[0][..., :1], 0.5))
+        view = _view(random, photos[0], wide)
+        scene = Scene(view, view, view, np.full_like(view[..., :1], 0.5))
     inside = slice(_MARGIN, -_MARGIN)
     first, second, truth, share = _recorded(random, Scene(*(x[inside, inside] for x in scene)))
     if random.random() < 0.5:
@@ -54,14 +62,15 @@ def random_scene(random: Generator, photos: Sequence[Plane], side: int, ideal: f
     return Scene(first, second, truth, share)
 
 
-def _view(random: Generator, photo: Plane, side: int) -> Plane:
+def _view(random: Generator, photo: Plane, side: int, is_busy: bool = False) -> Plane:
     """Small photographs are sharper per pixel than any camera's frames, so most are enlarged."""
     zoom = max(1, 4 ** random.uniform(-0.4, 1) if random.random() < 0.85 else 12)
+    zoom = random.uniform(0.7, 1.3) if is_busy else zoom
     extent = min(round(side / zoom), len(photo))
     top, left = random.integers(len(photo) - extent + 1, size=2)
     crop = np.rot90(photo[top : top + extent, left : left + extent], int(random.integers(4)))
     view = cv2.resize(crop, (side, side), interpolation=cv2.INTER_CUBIC).clip(0, 1)
-    if random.random() < 0.45:
+    if random.random() < (0.15 if is_busy else 0.45):
         contrast, tint = 1 - 0.95 * random.random(), random.random() * random.uniform(0.4, 1, 3)
         mixing = np.c_[contrast * np.eye(3)[random.permutation(3)], (1 - contrast) * tint]
         view = cv2.transform(view, mixing)
@@ -75,23 +84,38 @@ def _view(random: Generator, photo: Plane, side: int) -> Plane:
     return view
 
 
-def _layers(random: Generator, views: Sequence[Plane], is_ideal: bool) -> Scene:
+def _plainer(random: Generator, view: Plane) -> Plane:
+    """Mostly, give a view one colour and little detail, as a twig has."""
+    if random.random() < 0.25:
+        return view
+    color = random.uniform(0.1, 0.85) + random.uniform(0, 0.25) * random.standard_normal(3)
+    grain = 0.03 * random.random() ** 2 * smooth_field(random, len(view), len(view) // 2)
+    detail = 0.6 * random.random() ** 2 * (view - view.mean(axis=(0, 1))) + grain[..., None]
+    return np.add(color.clip(0.03, 0.95), detail, dtype=np.float32).clip(0, 1)
+
+
+def _layers(random: Generator, views: Sequence[Plane], is_ideal: bool, is_thin: bool) -> Scene:
     """Photograph one or two objects before a background. Each is sharper in one of the frames."""
     is_linear, radius = random.random() < 0.85, _radius(random)
+    if is_thin and random.random() < 0.7:
+        radius = random.uniform(6, 26)
     lens = _lens(random, discs=0.85 if is_ideal else 0.5)
     sharp_in = [1, 0] if random.random() < 0.75 else [1, random.integers(2), random.random() < 0.25]
-    if random.random() < 0.1:
-        views = [views[0]] * 3
+    if random.random() < 0.07:
+        views = [views[0]] * len(views)
+    # In a stack, one of the pair is a fusion, which may hold a layer almost as sharp as the other.
+    settled = random.integers(2) if random.random() < 0.2 else None
     glare = 1 if is_ideal or random.random() < 0.5 else random.uniform(1, 5)
     first = second = truth = share = np.zeros_like(views[0][..., :1])
     for depth, (view, frame) in enumerate(zip(views, sharp_in, strict=False)):
         color = to_light(view) if is_linear else view
         if glare > 1:  # A clipped highlight was brighter than white, and its disc shows it.
             color = color * (1 + (glare - 1) * (5 * color - 4).clip(0, 1))
-        matte = random_outline(random, view)[..., None] if depth else np.ones_like(view[..., :1])
+        matte = _matte(random, view, is_thin) if depth else np.ones_like(view[..., :1])
         # A layer may be sharp in neither frame, and its truth is then the less blurred of the two.
         least = 0 if random.random() < (0.9 if is_ideal else 0.5) else 4 * random.random() ** 2
         most = radius * (1 if is_ideal and random.random() < 0.6 else 1.6 ** random.uniform(-1, 1))
+        most *= random.random() ** 2 if depth == settled else 1
         spreads = [point_spread(least, "disc"), lens(least + most)]
         if not is_ideal:
             spreads[1] = _drifted(random, spreads[1], most)
@@ -110,13 +134,26 @@ def _layers(random: Generator, views: Sequence[Plane], is_ideal: bool) -> Scene:
     return Scene(first, second, truth, share)
 
 
-def _surface(random: Generator, view: Plane, is_stepped: bool) -> Scene:
-    """Blur one photograph by a depth that varies smoothly, or in a step that hides nothing."""
-    lens, radius = _lens(random, discs=0.3 if is_stepped else 0.5), _radius(random)
-    if is_stepped:
-        share = random_outline(random, view)[..., None]
-        detail = view - blurred(view, lens(radius))
-        return Scene(view - (1 - share) * detail, view - share * detail, view, share)
+def _matte(random: Generator, view: Plane, is_thin: bool) -> Plane:
+    matte = random_strands(random, len(view)) if is_thin else random_outline(random, view)
+    is_sheer = not is_thin and random.random() < 0.06  # As a wing is.
+    return matte[..., None] * (random.uniform(0.2, 0.7) if is_sheer else 1)
+
+
+def _cut_out(random: Generator, view: Plane, other: Plane) -> Scene:
+    """Blur one picture on either side of an outline that hides nothing, and may be an object's."""
+    share = random_outline(random, view)[..., None]
+    if random.random() < 0.6:
+        matte = np.roll(share, random.normal(0, 1.5, 2).round().astype(int), axis=(0, 1))
+        view = view + blurred(matte, point_spread(0.6, "gaussian")) * (other - view)
+    share = share.round() if random.random() < 0.6 else share
+    detail = view - blurred(view, _lens(random, discs=0.2)(_radius(random)))
+    return Scene(view - (1 - share) * detail, view - share * detail, view, share)
+
+
+def _surface(random: Generator, view: Plane) -> Scene:
+    """Blur one photograph by a depth that varies smoothly."""
+    lens, radius = _lens(random, discs=0.5), _radius(random)
     slope = random.uniform(0.1, 0.7) * smooth_field(random, len(view), int(random.integers(2, 4)))
     depth = (random.uniform(0, 1) + slope[..., None]).clip(-0.3, 1.3)
     knots = np.array([0, 0.15, 0.35, 0.7, 1.3], np.float32)
@@ -150,7 +187,7 @@ def _lens(random: Generator, discs: float) -> Callable[[float], Spread]:
 
 
 def _radius(random: Generator) -> float:
-    return random.uniform(2.5, 10) if random.random() < 0.5 else 24 ** random.random() ** 0.8
+    return random.uniform(2.5, 10) if random.random() < 0.5 else 26 ** random.random() ** 0.8
 
 
 def _drifted(random: Generator, spread: Spread, radius: float) -> Spread:

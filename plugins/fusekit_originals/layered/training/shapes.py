@@ -24,6 +24,25 @@ def random_outline(random: Generator, photo: Plane) -> Plane:
         matte = _drawn(random, side)
     if random.random() < 0.12:
         matte = 1 - matte
+    return _finished_edge(random, matte)
+
+
+def random_strands(random: Generator, side: int) -> Plane:
+    """Return the matte of a few twigs, 4 to 28 pixels wide, or of many hairs."""
+    fine, is_hair = side * _SUBPIXELS, random.random() < 0.3
+    canvas, along = np.zeros((fine, fine), np.uint8), np.linspace(-1, 1, 12)[:, None]
+    for _ in range(random.integers(2, 14) if is_hair else random.integers(1, 4)):
+        angle = random.uniform(0, np.pi)
+        length = fine * random.uniform(0.1, 0.6 if is_hair else 1.2)
+        heading, bend = length * np.array([np.cos(angle), np.sin(angle)]), random.normal(0, 0.15, 2)
+        joints = fine * random.uniform(0.1, 0.9, 2) + along * heading + along**2 * bend * length
+        width = random.uniform(0.7, 3.5) if is_hair else 4 * 7 ** random.random()
+        cv2.polylines(canvas, [joints.astype(np.int32)], False, 255, round(_SUBPIXELS * width))
+    matte = cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA) / np.float32(255)
+    return _finished_edge(random, matte)
+
+
+def _finished_edge(random: Generator, matte: Plane) -> Plane:
     edge = random.random()
     if edge < 0.25:
         return matte.round()
