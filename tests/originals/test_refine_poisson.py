@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, optimize, sparse
 
-from fusekit_originals.refine.poisson import integrate
+from fusekit_originals.refine.poisson import FIRM, Limits, integrate
 
 
 def problem(shape):
@@ -32,17 +32,33 @@ def test_it_finds_the_least_squares_solution(shape):
     arrays, pull = problem(shape), 1 / np.prod(shape).item()
     expected = np.linalg.lstsq(*as_least_squares(*arrays, pull))[0].reshape(shape)
 
-    found = integrate(*arrays, pull, bounds=(np.float32(-9), np.float32(9)))
+    found = integrate(*arrays, pull)
 
     np.testing.assert_allclose(found, expected, atol=0.002)
 
 
-def test_bounds_bend_the_whole_plane_and_do_not_just_cut_it_off():
-    arrays, pull, (low, high) = problem((14, 17)), 0.001, np.float32([0.42, 0.58])
-    system = as_least_squares(*arrays, pull)
-    bounded = optimize.lsq_linear(*system, (low, high), method="bvls").x
-    cut_off = np.linalg.lstsq(*system)[0].clip(low, high)
+def test_limits_bend_the_whole_plane_and_do_not_just_cut_it_off():
+    arrays, pull, (low, high) = problem((14, 17)), 0.001, (0.42, 0.58)
+    matrix, targets = as_least_squares(*arrays, pull)
 
-    found = integrate(*arrays, pull, bounds=(low, high)).ravel()
+    def cost_and_gradient(plane):
+        errors, excess = matrix @ plane - targets, plane - plane.clip(low, high)
+        return errors @ errors + FIRM * excess @ excess, 2 * (errors @ matrix + FIRM * excess)
 
-    assert np.abs(found - bounded).mean() < np.abs(cut_off - bounded).mean() / 2
+    best = optimize.minimize(cost_and_gradient, arrays[2].ravel(), jac=True, method="CG").x
+    cut_off = np.linalg.lstsq(matrix, targets)[0].clip(low, high)
+    limits = Limits(np.full_like(arrays[2], low), np.full_like(arrays[2], high), FIRM)
+
+    found = integrate(*arrays, pull, [limits]).ravel()
+
+    assert np.abs(found - best).mean() < np.abs(cut_off - best).mean() / 5
+
+
+def test_a_soft_floor_gives_way_as_far_as_its_strength_says():
+    # With no slopes, pull * (y - 0.2)**2 + 3 * pull * (y - 0.6)**2 is least at 0.5.
+    ones, pull = np.ones((12, 15), np.float32), 0.002
+    floor = Limits(0.6 * ones, ones, strength=3 * pull)
+
+    found = integrate(np.zeros((2, 12, 15), np.float32), ones, 0.2 * ones, pull, [floor])
+
+    np.testing.assert_allclose(found, 0.5, atol=0.001)

@@ -8,7 +8,7 @@ from fusekit.filters import Tile, box_mean, halo_tiles, halve, halved_shape
 from fusekit.image.arrays import Image
 from fusekit.threads import thread_map
 from fusekit.typing import Floats
-from fusekit_originals.refine.color import gray_of
+from fusekit_originals.refine.palette import gray_of
 from fusekit_originals.refine.scales import double, halved_region, patch_variance
 from fusekit_originals.refine.strongest import Strongest
 

@@ -2,61 +2,56 @@
 
 import numpy as np
 
-from fusekit.filters import gaussian_blur, to_gray
+from fusekit.spans import bands
 from fusekit.typing import Floats
+from fusekit_originals.refine.palette import Palette, gray_of, to_exposure
 
-_SHOULDER = 0.2  # A channel this close to white begins to shift the hue.
-_WELL_LIT = 0.3  # Below this, the toe of a camera's curve does the same, and so does noise.
-_CLIPPED_TRUST = 0.06  # So a partly clipped frame is still better than a nearly black one.
-_SIGMA = 3
-# Channels are brightened and darkened along a logistic curve that levels off at these values, as
-# by a camera. In straight proportion, a dim orange turns salmon and a dim blue lavender.
-_TOE, _TOP = -0.1, 1.5
-_NEARLY_BLACK = 0.02
+# A channel is trusted less and less within these distances of white and of black.
+_SHOULDER, _WELL_LIT = 0.15, 0.25
+_CLIPPED_TRUST, _NEARLY_BLACK = 0.12, 0.06  # They keep the trust at both ends above 0.
+_NARROW_GAP = 0.2
+_WHITE = 0.98  # Many cameras clip a few levels early.
 _TINY = 1e-6
-
-
-def gray_of(planes: Floats) -> Floats:
-    """Return the gray that the metrics see in C×H×W float32 planes."""
-    return to_gray(planes.transpose(1, 2, 0), np.float32)
+_RED_AND_BLUE = np.s_[::2]  # In a gray frame, these and green are all its one channel.
 
 
 class Color:
-    """How much more exposed each channel is than gray, averaged over C×H×W frames in 0..1."""
+    """Gathers how much more exposed red and blue are than green, in C×H×W frames in 0..1.
+
+    Each of the two gaps is weighed by itself. Under warm light, a bright frame whose red is clipped
+    still tells blue from green, where a dark frame has lost both in black.
+    """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self._tints, self._total = np.zeros(shape, np.float32), np.zeros(shape[1:], np.float32)
+        # Weighted sums of the gaps, and of green's and gray's exposures, which place them.
+        self._gaps = np.zeros(shape, np.float32)
+        self._totals, self._gray = np.zeros((2, *self._gaps[_RED_AND_BLUE].shape), np.float32)
+        self._green, self._vividness = np.zeros((2, *shape[1:]), np.float32)
 
     def add(self, planes: Floats) -> None:
-        gray = gray_of(planes)
-        unclipped = ((1 - planes.max(axis=0)) / _SHOULDER).clip(0, 1) ** 2
-        lit = np.minimum((gray + _NEARLY_BLACK) / _WELL_LIT, 1) ** 2
-        weight = gaussian_blur((unclipped + _CLIPPED_TRUST) * lit**2, _SIGMA, 3 * _SIGMA)
-        # Outside the blur, or a white area would borrow the trust of its rim and turn gray.
-        weight *= np.sqrt(np.maximum(1 - planes.min(axis=0), _TINY))
-        self._total += weight
-        exposure = _to_exposure(gray)
-        for tint, plane in zip(self._tints, planes, strict=True):
-            tint += weight * (_to_exposure(plane) - exposure)
+        green = len(planes) // 2
+        for rows in bands(planes.shape[1:]):
+            part, vividness = planes[:, rows], self._vividness[rows]
+            exposures, trust, lowest = to_exposure(part), _trust(part), part.min(axis=0)
+            gaps = exposures[_RED_AND_BLUE] - exposures[green]
+            not_white = np.sqrt(np.maximum(_WHITE - lowest, _TINY))
+            weights = trust[_RED_AND_BLUE] * (trust[green] * not_white)
+            weights *= np.abs(gaps) + _NARROW_GAP  # Two channels that are both clipped show no gap.
+            self._gaps[_RED_AND_BLUE, rows] += weights * gaps
+            self._totals[:, rows] += weights
+            self._green[rows] += weights.sum(axis=0) * exposures[green]
+            self._gray[:, rows] += weights * to_exposure(gray_of(part))
+            np.maximum(vividness, part.max(axis=0) - lowest, out=vividness)
 
-    def paint(self, target: Floats) -> Floats:
-        """Return planes whose luma is `target`.
-
-        A colour that cannot be so bright or so dark loses saturation, and keeps its hue.
-        """
-        level, gain = target.clip(0, 1), np.ones_like(target)
-        chroma = _from_exposure(self._tints / self._total + _to_exposure(level))
-        chroma -= gray_of(chroma)
-        for room, need in ((1 - level, chroma.max(axis=0)), (level, -chroma.min(axis=0))):
-            np.minimum(gain, room / np.maximum(need, _TINY), out=gain)
-        chroma *= gain
-        chroma += target
-        return chroma
+    def palette(self) -> Palette:
+        """Return the mean colours. This uses the sums up."""
+        tints, total = self._gaps, self._totals.sum(axis=0)
+        tints[_RED_AND_BLUE] /= self._totals
+        tints += (self._green - self._gray.sum(axis=0)) / total
+        return Palette(tints, (self._gray / self._totals).min(axis=0), self._vividness)
 
 
-def _to_exposure(levels: Floats) -> Floats:
-    return np.log((levels - _TOE) / (_TOP - levels))
-
-
-def _from_exposure(exposures: Floats) -> Floats:
-    return _TOP - (_TOP - _TOE) / (1 + np.exp(exposures))
+def _trust(levels: Floats) -> Floats:
+    unclipped = ((1 - levels) / _SHOULDER).clip(0, 1)
+    lit = np.minimum((levels + _NEARLY_BLACK) / _WELL_LIT, 1) ** 2
+    return (unclipped + _CLIPPED_TRUST) * lit

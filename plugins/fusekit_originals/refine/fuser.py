@@ -13,7 +13,9 @@ from fusekit.fuser import Stack, StreamingFuser
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import Between
 from fusekit.threads import thread_map
+from fusekit.typing import Floats
 from fusekit_originals.refine.band import Band
+from fusekit_originals.refine.brightness import brighten
 from fusekit_originals.refine.color import Color
 from fusekit_originals.refine.tone import Tone
 
@@ -27,22 +29,25 @@ class Refine(StreamingFuser):
 
     Parameters
     ----------
+    brightness
+        Stops of light to add: 1 doubles it, and -1 halves it. Highlights roll off and do not clip.
     reach
-        Over what share of the image's size contrast may move the brightness from that of the
-        best-exposed frames. Lower it for brighter shadows and darker skies, at the price of halos.
+        How far a bright window may darken the wall around it, as a share of the picture's size.
+        Lower it for a flatter picture with darker skies, at the price of halos.
     """
 
     name: ClassVar[str] = "refine"
     title: ClassVar[str] = "Refine"
     tasks: ClassVar[tuple[str, ...]] = ("exposure",)
     samples: ClassVar[None] = None
+    brightness: Annotated[float, Between(-4, 4)] = 0.0
     reach: Annotated[float, Between(0.01, 10)] = 1.0
 
     def fuse_frames(self, frames: Sequence[Image] | Stack) -> Image:
         sums = _Sums(frames[0])
         for frame in frames:
             sums.add(frame)
-        return sums.picture(self.reach)
+        return sums.picture(self.reach, self.brightness)
 
 
 class _Sums:
@@ -66,13 +71,20 @@ class _Sums:
         jobs = partial(self._tone.add, quarter, variance), partial(self._color.add, quarter)
         thread_map(call, jobs)
 
-    def picture(self, reach: float) -> Image:
+    def picture(self, reach: float, brightness: float) -> Image:
         """Return the fused image. This uses the sums up."""
-        np.multiply(self._color.paint(self._tone.solve(reach)), self._white, out=self._quarter)
+        palette = self._color.palette()
+        gray = self._tone.solve(reach, palette.ceiling())
+        np.multiply(palette.paint(gray), self._white, out=self._quarter)
         self._half_band.restore(self._quarter, np.moveaxis(self._half, 0, -1), _as_pixels)
-        del self._tone, self._color, self._half_band  # Makes room for the result.
-        out = np.empty(self._shape, self._dtype)
-        return self._full_band.restore(self._half, out, partial(from_planes, dtype=out.dtype))
+        del palette, gray, self._tone, self._color, self._half_band  # Makes room for the result.
+
+        def to_pixels(planes: Floats) -> Image:
+            if brightness:
+                planes = self._white * brighten(planes / self._white, brightness)
+            return from_planes(planes, self._dtype)
+
+        return self._full_band.restore(self._half, np.empty(self._shape, self._dtype), to_pixels)
 
 
 _as_pixels = partial(np.moveaxis, source=0, destination=-1)

@@ -3,15 +3,32 @@
 Values between neighbours come as 2×H×W arrays: to the pixel on the right, and to the one below.
 """
 
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from fusekit.filters import halve
+from fusekit.spans import bands
+from fusekit.threads import thread_map
 from fusekit.typing import Floats
 from fusekit_originals.refine.scales import double
 
-_CYCLES = 12
-_FULL_PENALTY = 0.1
+FIRM = 0.03
+"""The greatest strength that limits can have."""
+
+_CYCLES = 10
+_BAND_PIXELS = 100_000
 _DAMPING = 0.8  # The best for Jacobi's method as a smoother in two dimensions.
+
+
+class Limits(NamedTuple):
+    """A pixel that lies outside `low` to `high` costs `strength` times its squared distance."""
+
+    low: Floats
+    high: Floats
+    strength: float
 
 
 def steps(plane: Floats) -> Floats:
@@ -25,20 +42,29 @@ def between(plane: Floats) -> Floats:
 
 
 def integrate(
-    slopes: Floats, stiffness: Floats, anchor: Floats, pull: float, bounds: tuple[Floats, Floats]
+    slopes: Floats, stiffness: Floats, anchor: Floats, pull: float, limits: Sequence[Limits] = ()
 ) -> Floats:
     """Minimise ``sum(stiffness * (steps(y) - slopes)**2) + pull * sum((y - anchor)**2)``.
 
-    Leaving the `bounds` is penalised, lightly at first: a stiff penalty would pin down all that
+    Leaving the `limits` is penalised, lightly at first: a stiff penalty would pin down all that
     the first guess puts outside, and let go of it only a pixel or two in each cycle.
     """
     grid, plane = _Grid(stiffness), anchor.copy()
     load = grid.add_flow(pull * anchor, -slopes)
-    rising = np.geomspace(min(4 * pull, _FULL_PENALTY), _FULL_PENALTY, _CYCLES - 2)
-    for penalty in np.pad(rising, (0, 2), "edge").astype(np.float32):
-        excess = plane - np.minimum(np.maximum(plane, bounds[0]), bounds[1])
-        residual = grid.residual(plane, load - penalty * excess, np.float32(pull))
-        plane += grid.cycle(residual, (excess != 0) * penalty + pull)
+    forces, pulls = np.empty_like(plane), np.empty_like(plane)
+
+    def weigh_rows(firmest: float, rows: slice) -> None:
+        forces[rows], pulls[rows] = load[rows] - pull * plane[rows], pull
+        for low, high, strength in limits:
+            penalty = np.float32(min(strength, firmest))
+            excess = plane[rows] - np.minimum(np.maximum(plane[rows], low[rows]), high[rows])
+            forces[rows] -= penalty * excess
+            pulls[rows] += penalty * (excess != 0)
+
+    rising = np.geomspace(min(4 * pull, FIRM), FIRM, _CYCLES - 2)
+    for firmest in np.pad(rising, (0, 2), "edge"):
+        thread_map(partial(weigh_rows, firmest), bands(plane.shape, _BAND_PIXELS))
+        plane += grid.cycle(grid.add_flow(forces, steps(plane)), pulls)
     return plane
 
 
@@ -62,8 +88,9 @@ class _Grid:
             line[offset:] -= forces[:-offset]
         return total
 
-    def residual(self, plane: Floats, load: Floats, pull: Floats | np.float32) -> Floats:
-        return self.add_flow(load - pull * plane, steps(plane))
+    def residual(self, plane: Floats, load: Floats, pull: Floats) -> Floats:
+        forces = pull * plane
+        return self.add_flow(np.subtract(load, forces, out=forces), steps(plane))
 
     def cycle(self, load: Floats, pull: Floats) -> Floats:
         """Return about the plane that has no residual: one V-cycle, starting from 0."""
