@@ -19,6 +19,7 @@ def _method(method: type[Fuser]) -> Row:
         f.name: None if f.default is MISSING else f.default for f in fields(method) if f.init
     }
     return {
+        "title": method.title,
         "tasks": method.tasks,
         "sources": method.sources,
         "focus_map": issubclass(method, FocusMapFuser),
@@ -30,7 +31,7 @@ def _method(method: type[Fuser]) -> Row:
 
 
 def _metric(metric: Metric) -> Row:
-    declared = _attributes("better", "sources", "min_side", "citation", "summary")
+    declared = _attributes("title", "better", "sources", "min_side", "citation", "summary")
     return {**declared(metric), "range": "{:g} to {:g}".format(*metric.bounds)}
 
 
@@ -49,7 +50,7 @@ _KINDS: dict[str, tuple[Callable[[Any], Row], list[str]]] = {
         _metric,
         ["name", "better", "range", "sources", "min_side", "citation", "summary"],
     ),
-    "datasets": (_attributes("task", "summary"), ["name", "task", "summary"]),
+    "datasets": (_attributes("title", "task", "summary"), ["name", "task", "summary"]),
     "suites": (_attributes("task", "metrics", "summary"), ["name", "task", "summary"]),
     "plugins": (asdict, ["name", "distribution", "version", "error"]),
 }

@@ -4,12 +4,12 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from fusekit.dataset import Dataset, Scene
-from fusekit.errors import FusekitError, InputError, PluginError
+from fusekit.errors import InputError, PluginError
 from fusekit.fuser import FocusMapFuser, Fuser
 from fusekit.fusion.loading import load_sources
 from fusekit.fusion.memory import require_memory_to_score
@@ -18,15 +18,15 @@ from fusekit.harness.areas import Area
 from fusekit.harness.datasets import DatasetLike, LoadedDataset, as_dataset
 from fusekit.harness.globs import GlobDataset
 from fusekit.harness.loaded_scene import has_references
+from fusekit.harness.methods import Methods, named_fusers, other_fusers
 from fusekit.harness.outside import OutsideResults, folder_for, match_results
 from fusekit.harness.scenes import checked_scenes
 from fusekit.image.io.headers import Headers
 from fusekit.image.io.levels import require_white
 from fusekit.image.reading import images_in
 from fusekit.metric import Metric
-from fusekit.options import required_options
 from fusekit.picture import Color, require_color
-from fusekit.plugin_host.methods import Method, in_setting, make_fuser, split_label
+from fusekit.plugin_host.methods import in_setting
 from fusekit.plugin_host.metrics import MetricLike, make_metrics
 from fusekit.plugin_host.registry import installed
 from fusekit.plugin_host.scripts import reload_scripts
@@ -34,10 +34,8 @@ from fusekit.suite import Suite
 from fusekit.task import Evidence, Task
 from fusekit.typing import Device
 
-Methods: TypeAlias = Method | Iterable[Method] | Mapping[str, Method]
 Folders: TypeAlias = Mapping[str, str | os.PathLike[str]]
 
-_ALL = "all"
 _VOTING_SCENES = 5
 
 log = logging.getLogger(__name__)
@@ -121,7 +119,7 @@ def make_plan(
     if color is not None:
         require_color(color)
     reload_scripts()
-    named, wants_all = _named_fusers(methods)
+    named, wants_all = named_fusers(methods)
     if not (named or wants_all or results):
         raise InputError("A run needs at least one method, or a folder of results.")
     if not all(label.strip() for label in (*named, *results)):
@@ -145,7 +143,7 @@ def make_plan(
     for label, fuser in named.items():
         if kind.name not in fuser.tasks:
             log.warning("%s is not meant for %s fusion.", label, kind.name)
-    others = _other_fusers(kind.name, named) if wants_all else {}
+    others = other_fusers(kind.name, named) if wants_all else {}
     fusers = {
         label: in_setting(fuser, task=kind.name, device=device)
         for label, fuser in (named | others).items()
@@ -178,47 +176,6 @@ def make_plan(
         white=white,
         common=common,
     )
-
-
-def _named_fusers(methods: Methods) -> tuple[dict[str, Fuser], bool]:
-    if isinstance(methods, Mapping):
-        return {label: make_fuser(method) for label, method in methods.items()}, False
-    listed = [methods] if isinstance(methods, str | Fuser) or callable(methods) else list(methods)
-    fusers: dict[str, Fuser] = {}
-    for method in {id(each): each for each in listed}.values():
-        if method != _ALL:
-            label, fuser = _labelled(method)
-            if fusers.setdefault(label, fuser) != fuser:
-                how = "write LABEL=METHOD" if isinstance(method, str) else "pass a dict"
-                raise InputError(f"Two methods are called {label}. Give each its own label: {how}.")
-    return fusers, _ALL in listed
-
-
-def _labelled(method: Method) -> tuple[str, Fuser]:
-    if not isinstance(method, str):
-        return _label(fuser := make_fuser(method)), fuser
-    label, spec = split_label(method)
-    return spec if label is None else label, make_fuser(spec)
-
-
-def _label(fuser: Fuser) -> str:
-    defaults = {each.name: each.default for each in fields(fuser)}
-    changed = [f"{k}={v}" for k, v in fuser.options.items() if repr(v) != repr(defaults[k])]
-    return f"{fuser.name}:{','.join(changed)}" if changed else fuser.name
-
-
-def _other_fusers(task: str, named: Mapping[str, Fuser]) -> dict[str, Fuser]:
-    """Make every other method of the task that needs no option, and can be made."""
-    methods, fusers = installed().methods, {}
-    for name, clash in methods.clashes().items():
-        log.warning("Skipped %s. %s", name, clash)
-    for name, method in sorted(methods.items()):
-        if task in method.tasks and name not in named and not required_options(method):
-            try:
-                fusers[name] = make_fuser(method)
-            except FusekitError as error:
-                log.warning("Skipped %s. %s", name, error)
-    return {name: fuser for name, fuser in fusers.items() if fuser not in named.values()}
 
 
 def _outside_results(

@@ -14,7 +14,8 @@ from fusekit.errors import InputError
 from fusekit.harness.datasets import DatasetLike
 from fusekit.harness.jobs import Job
 from fusekit.harness.locking import claim
-from fusekit.harness.plan import Folders, Methods, Plan, make_plan
+from fusekit.harness.methods import Methods
+from fusekit.harness.plan import Folders, Plan, make_plan
 from fusekit.harness.resume import enter_plan, remaining_jobs, reproductions, rescorings
 from fusekit.picture import Color
 from fusekit.plugin_host.metrics import MetricLike

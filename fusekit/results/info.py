@@ -41,7 +41,7 @@ class MethodInfo(NamedTuple):
     trained_on, trained_here
         The data sets whose own scenes it was trained on, and whether this run's is among them.
     parameters, multiply_adds
-        Of a network. The multiply-adds are those that fuse `COST_INPUT`.
+        Of a network. The multiply-adds are for a pair of 256×256 colour images.
     """
 
     title: str

@@ -165,7 +165,7 @@ def test_a_huge_result_or_truth_is_refused_from_its_header(side, cause, brackets
 
 def test_what_would_not_fit_in_memory_is_refused_by_score_and_run(brackets, cli, monkeypatch):
     files = [brackets / "cup" / name for name in ("1.png", "1.png", "2.png")]
-    monkeypatch.setattr(memory, "free_memory", lambda: 72 * 64 * 400)
+    monkeypatch.setattr(memory, "free_memory", lambda: 72 * 64 * 300)
 
     assert cli("score", *files, "--metric=sd").exit_code == 0
     assert "GB is free" in cli("score", *files, "--metric=qp").stderr
