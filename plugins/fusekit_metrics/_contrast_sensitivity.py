@@ -7,14 +7,16 @@ from typing import TypeAlias
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
+from fusekit.filters.tiles import with_halo
 from fusekit.metric import metric
 from fusekit.picture import Picture
-from fusekit.spans import bands
+from fusekit.spans import bands, spans
 from fusekit.typing import Floats
 
 from ._gradients import sobel
-from ._histograms import stretched
+from ._histograms import stretched, stretched_levels
 from ._tiles import window_map, window_mean
 from ._windows import Window
 
@@ -25,8 +27,11 @@ _CENTRE, _SURROUND = (
     for sigma in (2, 4)
 )
 _BLOCK = 16
+_HIGHEST_PASSED = 1400  # Cycles per image. Beyond, qcb's gain is lost in rounding.
+_ROWS_AT_ONCE, _PIXELS_AT_ONCE = 288, 1 << 16
 
-_Sensitivity: TypeAlias = Callable[[Floats], Floats]
+_Sensitivity: TypeAlias = Callable[[Floats, Floats], Floats]
+_Spectra: TypeAlias = NDArray[np.complex128]
 
 
 @metric(
@@ -43,9 +48,10 @@ def qcb(fused: Picture, sources: Sequence[Picture]) -> float:
     def total(result: Floats, *originals: Floats) -> float:
         kept, salience = np.zeros((2, *result.shape))
         for contrast in originals:
+            square = contrast**2
             larger = np.maximum(contrast, result).clip(min=np.finfo(float).tiny)
-            kept += contrast**2 * np.minimum(contrast, result) / larger
-            salience += contrast**2
+            kept += square * np.minimum(contrast, result) / larger
+            salience += square
         return (kept / salience).sum()
 
     contrasts = [_masked_contrast(fused), *(source.cached(_masked_contrast) for source in sources)]
@@ -84,15 +90,27 @@ def qcv(fused: Picture, sources: Sequence[Picture]) -> float:
 
 def _masked_contrast(picture: Picture) -> Floats:
     def masked(cut: Floats) -> Floats:
-        contrast = abs(_CENTRE.blur(cut) / _SURROUND.blur(cut) - 1)
-        return contrast * contrast**2 / (contrast**2 + 1e-4)
+        contrast = _CENTRE.blur(cut)
+        contrast /= _SURROUND.blur(cut)
+        contrast -= 1
+        square = contrast * contrast
+        return np.abs(contrast, out=contrast) * square / (square + 1e-4)
 
-    seen = _filtered(picture, _difference_of_gaussians, margin=_CENTRE.side // 2)
-    return window_map(masked, [seen], _CENTRE.side)
+    spectra = _filtered_rows(picture, _difference_of_gaussians, _HIGHEST_PASSED)
+    (rows, columns), margin = picture.pixels.shape, _CENTRE.side // 2
+    result = np.empty((rows, columns), np.float32)
+    for band in spans(rows, _ROWS_AT_ONCE):
+        _, window, inside = with_halo(band, rows, margin)
+        seen = np.zeros((band.stop - band.start + 2 * margin, columns + 2 * margin))
+        _restore(spectra[window], seen[margin - inside.start :, margin:-margin])
+        result[band] = window_map(masked, [seen], _CENTRE.side, dtype=np.float32)
+    return result
 
 
 def _perceived(picture: Picture) -> Floats:
-    return _filtered(picture, _mannos_sakrison)
+    perceived = np.empty(picture.pixels.shape)
+    _restore(_filtered_rows(picture, _mannos_sakrison), perceived)
+    return perceived
 
 
 def _block_salience(picture: Picture) -> Floats:
@@ -109,39 +127,45 @@ def _block_sums(values: Floats) -> Floats:
     return values
 
 
-def _difference_of_gaussians(cycles: Floats) -> Floats:
-    passed, inhibited = (np.exp(-((cycles / (15 * cutoff)) ** 2)) for cutoff in (15.3870, 1.3456))
+def _difference_of_gaussians(down: Floats, across: Floats) -> Floats:
+    passed, inhibited = (
+        np.exp(-((down / (15 * cutoff)) ** 2)) * np.exp(-((across / (15 * cutoff)) ** 2))
+        for cutoff in (15.3870, 1.3456)
+    )
     return passed - 0.7622 * inhibited
 
 
-def _mannos_sakrison(cycles: Floats) -> Floats:
-    frequency = 0.144 / 4 * cycles
+def _mannos_sakrison(down: Floats, across: Floats) -> Floats:
+    frequency = 0.144 / 4 * np.sqrt(down**2 + across**2)
     return 2.6 * (0.0192 + frequency) * np.exp(-(frequency**1.1))
 
 
-def _filtered(picture: Picture, sensitivity: _Sensitivity, margin: int = 0) -> Floats:
-    """Stretch a picture, weigh its frequencies by their cycles per image, and add a zero margin.
+def _filtered_rows(picture: Picture, sensitivity: _Sensitivity, highest: float = inf) -> _Spectra:
+    """Stretch a picture, weigh its frequencies by their cycles per image, and return each row's.
 
-    Rows are transformed in bands and columns in place, which spares two copies of the image.
+    Those above the `highest` are dropped. Bands of rows and strips of columns stay in the cache.
     """
-    pixels = picture.cached(stretched)
-    rows, columns = pixels.shape
-    spectrum = np.empty((rows, columns // 2 + 1), np.complex128)
-    for band in bands(pixels.shape):
-        spectrum[band] = scipy.fft.rfft(pixels[band])
-    spectrum = scipy.fft.fft(spectrum, axis=0, overwrite_x=True)
-    for band in bands(spectrum.shape):
-        spectrum[band] *= _gains(sensitivity, spectrum.shape, band.start, band.stop)
-    spectrum = scipy.fft.ifft(spectrum, axis=0, overwrite_x=True)
-    result = np.zeros((rows + 2 * margin, columns + 2 * margin))
-    inside = result[margin:, margin : margin + columns]
-    for band in bands(pixels.shape):
-        inside[band] = scipy.fft.irfft(spectrum[band], columns)
-    return result
+    levels = stretched_levels(picture).astype(np.float64)
+    rows, columns = picture.pixels.shape
+    kept = int(min(columns // 2, highest)) + 1
+    spectra = np.empty((rows, kept), np.complex128)
+    for band in bands((rows, columns), _PIXELS_AT_ONCE):
+        spectra[band] = scipy.fft.rfft(levels.take(picture.pixels[band]))[:, :kept]
+    for strip in bands((kept, rows), _PIXELS_AT_ONCE):
+        spectrum = scipy.fft.fft(spectra[:, strip].T.copy(), overwrite_x=True)
+        spectrum *= _gains(sensitivity, rows, strip.start, strip.stop)
+        spectra[:, strip] = scipy.fft.ifft(spectrum, overwrite_x=True).T
+    return spectra
 
 
-@lru_cache(maxsize=64)
-def _gains(sensitivity: _Sensitivity, shape: tuple[int, int], top: int, bottom: int) -> Floats:
-    """Return the gain of each bin in a band of rows of a real Fourier transform."""
-    rows, across = np.ogrid[top:bottom, : shape[1]]
-    return sensitivity(np.sqrt(np.minimum(rows, shape[0] - rows) ** 2 + across**2))
+def _restore(spectra: _Spectra, pixels: Floats) -> None:
+    """Fill the first rows of `pixels` from their spectra."""
+    for band in bands((len(spectra), pixels.shape[1]), _PIXELS_AT_ONCE):
+        pixels[band] = scipy.fft.irfft(spectra[band], pixels.shape[1])
+
+
+@lru_cache(maxsize=32)
+def _gains(sensitivity: _Sensitivity, rows: int, start: int, stop: int) -> Floats:
+    """Return the gain of each bin in some columns of a real Fourier transform, a column a row."""
+    across, down = np.ogrid[start:stop, :rows]
+    return sensitivity(np.minimum(down, rows - down), across)

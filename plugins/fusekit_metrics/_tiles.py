@@ -10,10 +10,14 @@ from fusekit.filters import Tile, valid_tiles
 from fusekit.typing import Floats, Plane
 
 _TILE_SHAPE = 96, 256  # Multiples of 16, the largest step that `window_map` is given.
+# Threads that score a large image would spend a fifth of their time handing over the GIL.
+_LARGE_TILE_SHAPE, _LARGE_PIXELS = (288, 256), 1 << 20
 
 
 def tiles(plane: Plane, side: int) -> list[Tile]:
-    return valid_tiles(plane.shape[-2:], side, _TILE_SHAPE)
+    rows, columns = plane.shape[-2:]
+    shape = _LARGE_TILE_SHAPE if rows * columns > _LARGE_PIXELS else _TILE_SHAPE
+    return valid_tiles((rows, columns), side, shape)
 
 
 def cut(plane: Plane, tile: Tile) -> Floats:
