@@ -38,6 +38,16 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     return compiled
 
 
+def helper(**options: Any) -> Callable[[Loop], Loop]:
+    """Compile a function that only kernels call, in less time. A call from Python would crash.
+
+    >>> double = helper()(lambda x: 2 * x)
+    >>> kernel(lambda x: double(x) + 1)(20)
+    41
+    """
+    return kernel(no_cpython_wrapper=True, **options)
+
+
 class _SharedCache(FunctionCache):  # type: ignore[misc]
     """numba's cache, which processes write in turn.
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from fusekit.image.arrays import Image
-from fusekit.jit import kernel
+from fusekit.jit import helper, kernel
 from fusekit.typing import Floats
 
 f32 = np.float32
@@ -30,7 +30,7 @@ class WeightedSource(NamedTuple):
     total: Floats
 
 
-@kernel
+@helper()
 def _reflected(index: int, length: int, mirror: bool) -> int:
     """Fold an index into ``range(length)``, by the mirror border or else the symmetric one."""
     skip = 1 if mirror and length > 1 else 0
@@ -39,7 +39,7 @@ def _reflected(index: int, length: int, mirror: bool) -> int:
     return index
 
 
-@kernel(fastmath={"contract"})
+@helper(fastmath={"contract"})
 def _reduce_row(rows: tuple[Floats, ...], mirror: bool, line: Floats, out: Floats) -> None:
     """Write the coarse row that five fine ones give to `out`, using `line` as scratch."""
     a, b, c, d, e = rows
@@ -67,7 +67,7 @@ def reduce_rows(fine: Floats, coarse: Floats, mirror: bool, start: int, stop: in
             _reduce_row(rows, mirror, line, coarse[channel, y])
 
 
-@kernel(fastmath={"contract"})
+@helper(fastmath={"contract"})
 def _expand_down(coarse: Floats, y: int, mirror: bool, line: Floats) -> None:
     """Interpolate a plane between its rows, at fine row `y`, and pad that line for `_across`."""
     (height, width), number = coarse.shape, coarse.dtype.type
@@ -82,14 +82,14 @@ def _expand_down(coarse: Floats, y: int, mirror: bool, line: Floats) -> None:
     line[0], line[width + 1] = line[min(2, width) if mirror else 1], line[width]
 
 
-@kernel(fastmath={"contract"})
+@helper(fastmath={"contract"})
 def _across(line: Floats, x: int) -> tuple[float, float]:
     """Return the expanded plane at the columns ``2 * x`` and ``2 * x + 1``."""
     left, centre, right = line[x], line[x + 1], line[x + 2]
     return left + right + f32(6) * centre, f32(4) * (centre + right)
 
 
-@kernel(fastmath={"contract"})
+@helper(fastmath={"contract"})
 def _add_expanded_row(row: Floats, line: Floats, factor: np.floating[Any]) -> None:
     for x in range(len(row) // 2):
         even, odd = _across(line, x)
@@ -110,7 +110,7 @@ def add_expanded_rows(
             _add_expanded_row(fine[channel, y], line, fine.dtype.type(factor))
 
 
-@kernel(fastmath={"contract"})
+@helper(fastmath={"contract"})
 def _add_detail_row(sums: Floats, row: Floats, line: Floats, share: Floats) -> None:
     """Add a row of a Laplacian level, which is `row` less the expanded `line`, times its share."""
     for x in range(len(row) // 2):
@@ -131,7 +131,7 @@ def add_detail_rows(fine: Floats, coarse: Floats, sums: Floats, start: int, stop
             _add_detail_row(sums[channel, y], fine[channel, y], line, fine[-1, y])
 
 
-@kernel
+@helper()
 def _load_row(weighted: WeightedSource, y: int, planes: Floats) -> None:
     ours, theirs, width = weighted.source[y], weighted.anchor[y], weighted.weight.shape[1]
     if len(planes) == 4:
@@ -174,7 +174,7 @@ def add_source_rows(
             _add_detail_row(sums[channel, y], fine[channel], line, fine[-1])
 
 
-@kernel
+@helper()
 def _store_row(change: Floats, anchor: Image, white: int, samples: Floats, out: Image) -> None:
     """Write a row of the anchor plus the planes' `change`, clipped. Integers round halves up."""
     if len(change) == 3:

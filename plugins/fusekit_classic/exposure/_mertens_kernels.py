@@ -3,7 +3,7 @@
 import numpy as np
 
 from fusekit.image.arrays import Image
-from fusekit.jit import kernel
+from fusekit.jit import helper, kernel
 from fusekit.typing import Floats
 
 f32 = np.float32
@@ -11,7 +11,7 @@ Triple = tuple[np.float32, ...]
 _FLOOR = f32(1e-12)  # Where no source has any merit, all count alike.
 
 
-@kernel(fastmath={"contract"})
+@helper(fastmath={"contract"})
 def _well_exposed(distance: np.float32) -> np.float32:
     """Return exp(-distance / (2 * 0.2**2)) for a squared distance from mid-gray, up to 0.75.
 
@@ -26,7 +26,7 @@ def _well_exposed(distance: np.float32) -> np.float32:
     return power * f32(np.exp(-0.375 * 12.5))
 
 
-@kernel
+@helper()
 def _load_row(samples: Image, planes: Floats) -> None:
     """Split a row into red, green and blue, which are equal for gray, and replicate their ends."""
     width = planes.shape[1] - 2
@@ -41,7 +41,7 @@ def _load_row(samples: Image, planes: Floats) -> None:
         planes[channel, 0], planes[channel, width + 1] = planes[channel, 1], planes[channel, width]
 
 
-@kernel(fastmath={"contract"}, forceinline=True)
+@helper(fastmath={"contract"}, forceinline=True)
 def _measures(
     rows: tuple[Floats, Floats, Floats], x: int, unit: np.float32, gray: Triple, is_gray: bool
 ) -> Triple:
