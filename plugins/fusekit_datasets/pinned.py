@@ -39,6 +39,7 @@ class PinnedDataset(Dataset):
     """
 
     name: str
+    title: str = ""
     task: str
     summary: str
     origin: Origin
@@ -100,6 +101,7 @@ _WATERLOO_AND_LYTRO = Origin(
 DATASETS = [
     PinnedDataset(
         name="mefb",
+        title="MEFB",
         task="exposure",
         summary="MEFB: 100 colour pairs (Zhang 2021).",
         origin=_MEFB,
@@ -107,6 +109,7 @@ DATASETS = [
     ),
     PinnedDataset(
         name="waterloo",
+        title="Waterloo",
         task="exposure",
         summary="A sample of the Waterloo database: 3 of its 17 brackets (Ma et al. 2015).",
         origin=_WATERLOO_AND_LYTRO,
@@ -114,6 +117,7 @@ DATASETS = [
     ),
     PinnedDataset(
         name="mffw2",
+        title="MFFW",
         task="focus",
         summary="MFFW: 13 pairs with defocus spread, from the authors' TIFFs (Xu et al. 2020).",
         origin=_MFFW,
@@ -122,6 +126,7 @@ DATASETS = [
     ),
     PinnedDataset(
         name="mffw3",
+        title="MFFW stacks",
         task="focus",
         summary="MFFW: 6 stacks of 3 to 6 frames (Xu et al. 2020).",
         origin=_MFFW,
@@ -129,6 +134,7 @@ DATASETS = [
     ),
     PinnedDataset(
         name="lytro",
+        title="Lytro",
         task="focus",
         summary="Lytro: 20 pairs (Nejati et al. 2015).",
         origin=_MFIFB,
@@ -136,6 +142,7 @@ DATASETS = [
     ),
     PinnedDataset(
         name="lytro3",
+        title="Lytro triples",
         task="focus",
         summary="Lytro: 4 stacks of 3 frames (Nejati et al. 2015).",
         origin=_WATERLOO_AND_LYTRO,
@@ -143,6 +150,7 @@ DATASETS = [
     ),
     PinnedDataset(
         name="mfifb",
+        title="MFIFB",
         task="focus",
         summary="MFIFB: 105 gray and colour pairs (Zhang 2020).",
         origin=_MFIFB,
@@ -150,6 +158,7 @@ DATASETS = [
     ),
     PinnedDataset(
         name="mfi_whu",
+        title="MFI-WHU",
         task="focus",
         summary="MFI-WHU: 120 simulated pairs with ground truth (Zhang et al. 2021).",
         origin=_MFI_WHU,

@@ -9,6 +9,7 @@ _LISTS = Path(__file__).with_name("checksums")
 DATASETS = [
     PinnedDataset(
         name="vifb",
+        title="VIFB",
         task="infrared",
         summary="VIFB: 21 pairs (Zhang et al. 2020).",
         origin=Origin(
@@ -18,6 +19,7 @@ DATASETS = [
     ),
     PinnedDataset(
         name="roadscene",
+        title="RoadScene",
         task="infrared",
         summary="RoadScene: 221 pairs of roads (Xu et al. 2020).",
         origin=Origin(
