@@ -19,7 +19,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -150,7 +150,8 @@ def peak_gigabytes(names: Sequence[str], color: Color) -> float:
 
 def memory() -> Iterator[Row]:
     cases = [("all metrics", list(METRICS), "channels")]
-    cases += [(f"`{name}`", [name], "side_by_side") for name in ("qp", "fmi_wavelet")]
+    cases += [("`qp`", ["qp"], color) for color in get_args(Color)]
+    cases += [("`fmi_wavelet`", ["fmi_wavelet"], "side_by_side")]
     for label, names, color in cases:
         peak = in_new_process(peak_gigabytes, names, color)
         yield f"peak memory at 24 MP, {label}, `{color}`", f"{peak:.1f} GB", "4 GB"
