@@ -96,14 +96,23 @@ def test_spd_mef_leaves_out_what_moved_in_a_source_other_than_the_anchor():
     assert change("spd_mef") < change("pwa") / 4
 
 
-@pytest.mark.parametrize("method", [name for name in EXPOSURE if name != "mertens"])
+@pytest.mark.parametrize("method", EXPOSURE)
 def test_gray_is_fused_as_three_equal_channels(monkeypatch, method):
-    monkeypatch.setattr(Mertens, "fuse", lambda _, stack: stack[0])  # One start for mefopt.
+    if method == "mefopt":  # Both get exactly one start.
+        monkeypatch.setattr(Mertens, "fuse", lambda _, stack: stack[0])
     sources = CASES["exposure_gray"]()[0]
 
     in_colour = fusekit.fuse([np.dstack([source] * 3) for source in sources], quick(method))
 
     assert psnr(fusekit.fuse(sources, quick(method)), in_colour[..., 0]) >= 80
+
+
+def test_mertens_streams_gray_stored_as_rgb_as_it_does_gray():
+    gray = np.stack(CASES["exposure_gray"]()[0])[..., None]
+
+    in_colour = Mertens().fuse_frames(gray.repeat(3, axis=3))
+
+    np.testing.assert_allclose(in_colour[..., :1], Mertens().fuse_frames(gray), atol=1)
 
 
 @pytest.mark.parametrize("method", ["gff", "dsift_ef"])

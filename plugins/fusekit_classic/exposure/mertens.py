@@ -1,7 +1,7 @@
 """Exposure fusion."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, ClassVar, TypeAlias
 
@@ -22,7 +22,7 @@ class Mertens(StreamingFuser):
     """Blend pyramids by contrast, saturation and well-exposedness.
 
     This follows the authors' MATLAB code, from which OpenCV's ``MergeMertens`` differs. That code
-    averages gray sources, since they have no saturation. Here one-channel sources leave it out.
+    averages gray sources, since they have no saturation. Here gray sources leave it out.
 
     Parameters
     ----------
@@ -53,12 +53,17 @@ class Mertens(StreamingFuser):
         self.fuse_frames(stack)
 
     def fuse(self, stack: Stack) -> Image:
-        return pyramid_blend(
-            stack, lambda index, out: self.weigh(stack[index], out), _levels(stack[0])
-        )
+        weigh = self._suited_to(stack).weigh
+        return pyramid_blend(stack, lambda index, out: weigh(stack[index], out), _levels(stack[0]))
 
     def fuse_frames(self, frames: Sequence[Image] | Stack) -> Image:
-        return tiled_blend(frames, self.weigh, _levels(frames[0]))
+        return tiled_blend(frames, self._suited_to(frames).weigh, _levels(frames[0]))
+
+    def _suited_to(self, frames: Sequence[Image] | Stack) -> "Mertens":
+        """Weigh gray that is stored as RGB as one channel is, whose exposure counts only once."""
+        if all(map(_is_gray_as_rgb, frames)):
+            return replace(self, saturation=0, exposure=self.exposure / 3)
+        return self
 
     def weigh(self, source: Image, out: Weight) -> None:
         """Fill an H×W plane with the product of one H×W×C source's measures, plus 1e-12."""
@@ -69,6 +74,11 @@ class Mertens(StreamingFuser):
         exponents = tuple(map(np.float32, (self.contrast, self.saturation, self.exposure)))
         rows = partial(weigh_rows, samples, white, gray, exponents, out)
         over_rows(rows, len(source), 2 * source.size)
+
+
+def _is_gray_as_rgb(image: Image) -> bool:
+    # Row by row, so that a colour image is known at once.
+    return image.shape[2] == 3 and all((row == row[:, :1]).all() for row in image)
 
 
 def _levels(image: Image) -> int:
