@@ -47,9 +47,7 @@ def fill_in_registry(_app: Sphinx, page: str, source: list[str]) -> None:
         source[0] = jinja2.Template(source[0]).render(registry=installed(), commands=commands(root))
 
 
-def skip_bare_field(
-    _app: Sphinx, _what: str, _name: str, member: object, *_: object
-) -> bool | None:
+def skip_field(_app: Sphinx, _what: str, _name: str, member: object, *_: object) -> bool | None:
     """Leave out the fields of a named tuple, which Python documents only by their number."""
     return str(member.__doc__).startswith("Alias for field number") or None
 
