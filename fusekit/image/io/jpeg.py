@@ -1,4 +1,4 @@
-"""JPEG files: Pillow for the header and for writing, and libjpeg-turbo to decode off the GIL."""
+"""JPEG files: Pillow for the header, and libjpeg-turbo for the pixels, off the GIL."""
 
 import logging
 import re
@@ -8,8 +8,9 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO
 
-from fusekit.image.arrays import Image, without_channel_axis
+from fusekit.image.arrays import Image
 from fusekit.image.io.decoding import file_page, from_inks
+from fusekit.image.io.jpeg_encoding import END, encode_jpeg
 from fusekit.image.io.pages import Page, Tags, value_of
 from fusekit.image.io.tags import (
     EXIF_PREFIX,
@@ -27,7 +28,6 @@ LONGEST_SIDE = 65500
 _SPACES = {"L": "GRAY", "RGB": "RGB", "CMYK": "CMYK"}
 _IPTC_RESOURCE = 0x0404
 _SEGMENT_BYTES = 65500  # What a segment holds after its name.
-_END = b"\xff\xd9"
 # Complaints about a header, after which libjpeg still decodes every pixel.
 _HARMLESS = re.compile(
     "Invalid SOS|JFIF revision|Adobe color transform|ICC marker|subsampling|extraneous bytes"
@@ -75,7 +75,7 @@ def _read(path: Path, space: str, scan_start: int) -> Image:
 
 def _require_harmless(complaint: str, content: bytes, scan_start: int) -> None:
     """Look at the end of the scan too, since libjpeg reports only its first complaint."""
-    if (end := content.find(_END, scan_start)) < 0:
+    if (end := content.find(END, scan_start)) < 0:
         raise ValueError("it ends before its picture does.")
     skipped = re.search(r"(\d+) extraneous bytes before marker 0xd([0-79])", complaint)
     count = int(skipped[1]) if skipped else 0
@@ -93,19 +93,17 @@ def write_jpeg(file: IO[bytes], pixels: Image, profile: bytes | None, tags: Tags
         log.warning("The tag %s is too long for a JPEG file, and is left out.", longest)
         del exif[longest]
     xmp, iptc = (_fitting(value_of(tags, name, b""), name) for name in (XMP, IPTC))
-    encoded = BytesIO()  # Pillow would not notice a short write.
-    Pillow.fromarray(without_channel_axis(pixels)).save(
-        encoded,
+    tagged = BytesIO()
+    Pillow.new("L", (1, 1)).save(
+        tagged,
         "JPEG",
-        quality=95,
-        subsampling=0,
         icc_profile=profile,
         exif=EXIF_PREFIX + block if exif else b"",
         dpi=[min(each, 0xFFFF) for each in dpi_of(tags) or (0, 0)],
         xmp=xmp,
         extra=_iptc_segment(iptc) if iptc else b"",
     )
-    file.write(encoded.getbuffer())
+    file.writelines(encode_jpeg(pixels, tagged.getvalue()))
 
 
 def _fitting(packet: bytes, name: str) -> bytes:
