@@ -78,9 +78,9 @@ def test_gray_fuses_alike_as_one_channel_and_as_three():
 
 def test_tiles_leave_no_seams(monkeypatch):
     frames = list(map(deep, bracket(PHOTO, (-2, 2), noise=0.01)))
-    monkeypatch.setattr("fusekit.filters.tiles._SIDE", 1000)
     whole = refine(frames)
-    monkeypatch.setattr("fusekit.filters.tiles._SIDE", 1)
+    monkeypatch.setattr("fusekit_originals.refine.tiling._SIDE", 50)
+    monkeypatch.setattr("fusekit_originals.refine.tiling._STRIP_PIXELS", 300)
 
     assert np.abs(refine(frames).astype(int) - whole).max() <= 1
 

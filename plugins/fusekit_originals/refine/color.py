@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusekit.spans import bands
+from fusekit.filters import Region
 from fusekit.typing import Floats
 from fusekit_originals.refine.palette import Palette, gray_of, to_exposure
 
@@ -28,20 +28,19 @@ class Color:
         self._totals, self._gray = np.zeros((2, *self._gaps[_RED_AND_BLUE].shape), np.float32)
         self._green, self._vividness = np.zeros((2, *shape[1:]), np.float32)
 
-    def add(self, planes: Floats) -> None:
-        green = len(planes) // 2
-        for rows in bands(planes.shape[1:]):
-            part, vividness = planes[:, rows], self._vividness[rows]
-            exposures, trust, lowest = to_exposure(part), _trust(part), part.min(axis=0)
-            gaps = exposures[_RED_AND_BLUE] - exposures[green]
-            not_white = np.sqrt(np.maximum(_WHITE - lowest, _TINY))
-            weights = trust[_RED_AND_BLUE] * (trust[green] * not_white)
-            weights *= np.abs(gaps) + _NARROW_GAP  # Two channels that are both clipped show no gap.
-            self._gaps[_RED_AND_BLUE, rows] += weights * gaps
-            self._totals[:, rows] += weights
-            self._green[rows] += weights.sum(axis=0) * exposures[green]
-            self._gray[:, rows] += weights * to_exposure(gray_of(part))
-            np.maximum(vividness, part.max(axis=0) - lowest, out=vividness)
+    def add(self, planes: Floats, region: Region) -> None:
+        """Count a region of a frame, of which these are the planes."""
+        green, vividness = len(planes) // 2, self._vividness[region]
+        exposures, trust, lowest = to_exposure(planes), _trust(planes), planes.min(axis=0)
+        gaps = exposures[_RED_AND_BLUE] - exposures[green]
+        not_white = np.sqrt((_WHITE - lowest).clip(_TINY, 1))
+        weights = trust[_RED_AND_BLUE] * (trust[green] * not_white)
+        weights *= np.abs(gaps) + _NARROW_GAP  # Two channels that are both clipped show no gap.
+        self._gaps[_RED_AND_BLUE, *region] += weights * gaps
+        self._totals[:, *region] += weights
+        self._green[region] += weights.sum(axis=0) * exposures[green]
+        self._gray[:, *region] += weights * to_exposure(gray_of(planes))
+        np.maximum(vividness, planes.max(axis=0) - lowest, out=vividness)
 
     def palette(self) -> Palette:
         """Return the mean colours. This uses the sums up."""
@@ -53,5 +52,5 @@ class Color:
 
 def _trust(levels: Floats) -> Floats:
     unclipped = ((1 - levels) / _SHOULDER).clip(0, 1)
-    lit = np.minimum((levels + _NEARLY_BLACK) / _WELL_LIT, 1) ** 2
+    lit = ((levels + _NEARLY_BLACK) / _WELL_LIT).clip(0, 1) ** 2
     return (unclipped + _CLIPPED_TRUST) * lit

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from operator import call
 from typing import Annotated, ClassVar
 
 import numpy as np
 
-from fusekit.filters import from_planes, halved_shape
+from fusekit.filters import Tile, from_planes, halved_shape
 from fusekit.fuser import Stack, StreamingFuser
 from fusekit.image.arrays import Image, white_level
 from fusekit.options import Between
 from fusekit.threads import thread_map
 from fusekit.typing import Floats
-from fusekit_originals.refine.band import Band
+from fusekit_originals.refine.band import ADD_HALO, RESTORE_HALO, Band
 from fusekit_originals.refine.brightness import brighten
 from fusekit_originals.refine.color import Color
+from fusekit_originals.refine.palette import gray_of
+from fusekit_originals.refine.scales import halved_region, halved_tile
+from fusekit_originals.refine.tiling import squares
 from fusekit_originals.refine.tone import Tone
 
 
@@ -51,40 +52,52 @@ class Refine(StreamingFuser):
 
 
 class _Sums:
-    """All that is kept of the frames. The bands work on the samples' own scale."""
+    """All that is kept of the frames.
+
+    The bands work on the samples' own scale. A tile passes through both, so that the half-size
+    picture is never whole.
+    """
 
     def __init__(self, like: Image) -> None:
         height, width, channels = self._shape = like.shape
         self._dtype, self._white = like.dtype, np.float32(white_level(like.dtype))
         full = channels, height, width
         half, quarter = halved_shape(full), halved_shape(halved_shape(full))
-        self._half, self._quarter = np.empty(half, np.float32), np.empty(quarter, np.float32)
         self._full_band, self._half_band = Band(full), Band(half)
         self._tone, self._color = Tone(quarter[1:]), Color(quarter)
 
     def add(self, frame: Image) -> None:
-        quarter, variance = self._quarter, np.empty_like(self._quarter[0])
-        self._full_band.add(np.moveaxis(frame, -1, 0), self._half)
-        self._half_band.add(self._half, quarter, variance)
-        quarter /= self._white
-        variance /= self._white**2
-        jobs = partial(self._tone.add, quarter, variance), partial(self._color.add, quarter)
-        thread_map(call, jobs)
+        import cv2
+
+        grays, variances = np.empty((2, *halved_shape(halved_shape(frame.shape[:2]))), np.float32)
+
+        def add_tile(tile: Tile) -> None:
+            half, _ = self._full_band.add(np.array(cv2.split(frame[tile.window]), np.float32), tile)
+            quarter, variance = self._half_band.add(half, halved_tile(tile))
+            core, _, inside = halved_tile(halved_tile(tile))
+            planes = quarter[:, *inside] / self._white
+            self._color.add(planes, core)
+            grays[core], variances[core] = gray_of(planes), variance[inside] / self._white**2
+
+        thread_map(add_tile, squares(frame.shape, 2 * ADD_HALO))
+        self._tone.add(grays, variances)
 
     def picture(self, reach: float, brightness: float) -> Image:
         """Return the fused image. This uses the sums up."""
-        palette = self._color.palette()
-        gray = self._tone.solve(reach, palette.ceiling())
-        np.multiply(palette.paint(gray), self._white, out=self._quarter)
-        self._half_band.restore(self._quarter, np.moveaxis(self._half, 0, -1), _as_pixels)
-        del palette, gray, self._tone, self._color, self._half_band  # Makes room for the result.
+        quarter, image = self._quarter_picture(reach), np.empty(self._shape, self._dtype)
 
-        def to_pixels(planes: Floats) -> Image:
+        def restore_tile(tile: Tile) -> None:
+            window = halved_region(tile.window)
+            half = self._half_band.restore(self._white * quarter[:, *halved_region(window)], window)
+            planes = self._full_band.restore(half, tile.window)
             if brightness:
                 planes = self._white * brighten(planes / self._white, brightness)
-            return from_planes(planes, self._dtype)
+            image[tile.core] = from_planes(planes, self._dtype)[tile.inside]
 
-        return self._full_band.restore(self._half, np.empty(self._shape, self._dtype), to_pixels)
+        thread_map(restore_tile, squares(image.shape, 2 * RESTORE_HALO))
+        return image
 
-
-_as_pixels = partial(np.moveaxis, source=0, destination=-1)
+    def _quarter_picture(self, reach: float) -> Floats:
+        palette = self._color.palette()
+        del self._color  # Makes room for the solver.
+        return palette.paint(self._tone.solve(reach, palette.ceiling()))

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusekit.filters import to_gray
-from fusekit.spans import bands
+from fusekit.filters import GRAY_WEIGHTS, Tile
 from fusekit.threads import thread_map
 from fusekit.typing import Floats
+from fusekit_originals.refine.tiling import strips
 
 # Channels are brightened and darkened along a logistic curve that levels off at these values.
 _TOE, _TOP = -0.015, 1.47
@@ -19,6 +19,7 @@ _WASHED_OUT = np.array(1.05, np.float32)  # The strongest channel's level, befor
 _MOST_BOOST = 0.22  # Beside the strongest detail of any frame, the colour of one frame looks flat.
 _FAINT = 0.02
 _TINY = 1e-6
+_TO_GRAY = np.array(GRAY_WEIGHTS, np.float32)
 
 
 class Palette(NamedTuple):
@@ -35,35 +36,37 @@ class Palette(NamedTuple):
         """Return the gray above which each colour washes out."""
         ceiling = np.empty_like(self.vividness)
 
-        def fill(rows: slice) -> None:
-            tints = self.tints[:, rows]
-            ceiling[rows] = gray_of(_to_levels(tints + (to_exposure(_WASHED_OUT) - tints.max(0))))
+        def fill(strip: Tile) -> None:
+            tints = self.tints[:, *strip.core]
+            exposures = tints + (to_exposure(_WASHED_OUT) - tints.max(axis=0))
+            ceiling[strip.core] = gray_of(_to_levels(exposures))
 
-        thread_map(fill, bands(ceiling.shape))
+        thread_map(fill, strips(ceiling.shape))
         return ceiling
 
     def paint(self, gray: Floats) -> Floats:
         """Return planes that have this gray."""
         planes = np.empty_like(self.tints)
 
-        def fill(rows: slice) -> None:
+        def fill(strip: Tile) -> None:
+            rows, _ = strip.core
             level = gray[rows].clip(0, 1)
             chroma = _expose(self.tints[:, rows], self.exposure[rows], level)
             chroma -= gray_of(chroma)
             up, down = chroma.max(axis=0), -chroma.min(axis=0)
             shortfall = 1 - (up + down + _FAINT) / (self.vividness[rows] + _FAINT)
-            gain = 1 + _MOST_BOOST * np.maximum(shortfall, 0)
+            gain = 1 + _MOST_BOOST * shortfall.clip(0, 1)
             for room, need in ((1 - level, up), (level, down)):
-                np.minimum(gain, room / np.maximum(need, _TINY), out=gain)
+                np.minimum(gain, room / need.clip(_TINY, np.inf), out=gain)
             planes[:, rows] = gray[rows] + gain * chroma
 
-        thread_map(fill, bands(gray.shape))
+        thread_map(fill, strips(gray.shape))
         return planes
 
 
 def gray_of(planes: Floats) -> Floats:
     """Return the gray that the metrics see in C×H×W float32 planes."""
-    return to_gray(planes.transpose(1, 2, 0), np.float32)
+    return np.einsum("c,cyx->yx", _TO_GRAY, planes) if len(planes) == 3 else planes[0].copy()
 
 
 def _expose(tints: Floats, seen_at: Floats, gray: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusekit.filters import Region
+from fusekit.filters import Region, Tile
 from fusekit.typing import Floats
 
 
@@ -16,8 +16,16 @@ def double(plane: Floats, shape: Sequence[int]) -> Floats:
 
 
 def halved_region(region: Region) -> Region:
-    rows, columns = (slice(span.start // 2, (span.stop + 1) // 2) for span in region)
-    return rows, columns
+    rows, columns = region
+    return _halved_span(rows), _halved_span(columns)
+
+
+def _halved_span(span: slice) -> slice:
+    return slice(span.start // 2, (span.stop + 1) // 2)
+
+
+def halved_tile(tile: Tile) -> Tile:
+    return Tile(*map(halved_region, tile))
 
 
 def patch_variance(plane: Floats, radius: int) -> Floats:

@@ -1,13 +1,14 @@
 """MEF-SSIM's ideal patch, for frames that come one at a time."""
 
+from typing import Literal
+
 import numpy as np
 
-from fusekit.filters import Region
+from fusekit.filters import Region, Tile
 from fusekit.typing import Floats
 
 # Where all frames are flat, they count alike. Running sums can leave a variance below 0 there.
-_FLOOR = np.float32(1e-12)
-_EVERYWHERE = np.s_[:, :]
+_FLOOR = 1e-12
 
 
 class Strongest:
@@ -18,19 +19,19 @@ class Strongest:
     leave the range of float32.
     """
 
-    def __init__(self, shape: tuple[int, ...], power: int = 3) -> None:
+    def __init__(self, shape: tuple[int, ...], power: Literal[3, 5] = 3) -> None:
         self.contrast, self._total = np.zeros((2, *shape), np.float32)
         self._power = power
 
-    def weigh(self, variance: Floats) -> Floats:
-        """Return the weights of a frame whose patches have this variance."""
-        return np.maximum(variance, _FLOOR) ** (self._power // 2)
-
-    def count(self, variance: Floats, region: Region = _EVERYWHERE) -> None:
-        contrast, greatest = np.sqrt(np.maximum(variance, _FLOOR)), self.contrast[region]
+    def add(self, variance: Floats, tile: Tile) -> Floats:
+        """Count a frame's core, and return the weights of the window that has this variance."""
+        variance = variance.clip(_FLOOR, np.inf)  # Quicker than `np.maximum` with a number.
+        weights = variance if self._power == 3 else variance**2
+        contrast, greatest = np.sqrt(variance[tile.inside]), self.contrast[tile.core]
         np.maximum(greatest, contrast, out=greatest)
-        self._total[region] += contrast * self.weigh(variance)
+        self._total[tile.core] += contrast * weights[tile.inside]
+        return weights
 
-    def divisor(self, region: Region = _EVERYWHERE) -> Floats:
+    def divisor(self, region: Region = np.s_[:, :]) -> Floats:
         """Return what turns a weighted sum of all the counted frames into the mix."""
         return self._total[region] / self.contrast[region]

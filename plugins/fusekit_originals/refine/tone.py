@@ -1,15 +1,17 @@
 """The gray picture at quarter size, where MEF-SSIM has its last scale and where halos arise."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
-from fusekit.filters import gaussian_blur
+from fusekit.filters import Tile, gaussian_blur
+from fusekit.threads import thread_map
 from fusekit.typing import Floats
-from fusekit_originals.refine.palette import gray_of
 from fusekit_originals.refine.poisson import FIRM, Limits, between, integrate, steps
 from fusekit_originals.refine.scales import patch_variance
 from fusekit_originals.refine.strongest import Strongest
+from fusekit_originals.refine.tiling import strips
 
 _WIDE_RADIUS = 5  # MEF-SSIM's patch at this scale.
 _WIDE_SHARE = 0.4
@@ -32,13 +34,13 @@ _USUAL_DIAGONAL, _YIELDING_POWER, _LIFT_POWER = 170, 0.75, 0.35
 class _Slopes:
     """The differences between neighbours, mixed in favour of the frame with most contrast."""
 
-    def __init__(self, shape: tuple[int, ...], power: int) -> None:
+    def __init__(self, shape: tuple[int, ...], power: Literal[3, 5]) -> None:
         self.strongest = Strongest(shape, power)
         self._sums = np.zeros((2, *shape), np.float32)
 
-    def add(self, slopes: Floats, variance: Floats) -> None:
-        self._sums += slopes * between(self.strongest.weigh(variance))
-        self.strongest.count(variance)
+    def add(self, slopes: Floats, variance: Floats, tile: Tile) -> None:
+        weights = between(self.strongest.add(variance, tile))
+        self._sums[:, *tile.core] += slopes[:, *tile.inside] * weights[:, *tile.inside]
 
     def mixed(self) -> Floats:
         return self._sums / between(self.strongest.divisor())
@@ -51,17 +53,23 @@ class Tone:
         self._narrow, self._wide = _Slopes(shape, power=3), _Slopes(shape, power=5)
         self._darkest, self._brightest = np.ones(shape, np.float32), np.zeros(shape, np.float32)
 
-    def add(self, planes: Floats, finer_variance: Floats) -> None:
+    def add(self, gray: Floats, finer_variance: Floats) -> None:
         """Count a frame in 0..1, with the variance of its patches at the scale above."""
-        gray = gray_of(planes)
-        slopes = steps(gray)
-        self._narrow.add(slopes, finer_variance)
-        self._wide.add(slopes, patch_variance(gray, _WIDE_RADIUS))
-        np.minimum(self._darkest, gray, out=self._darkest)
-        np.maximum(self._brightest, gray, out=self._brightest)
+
+        def add_strip(strip: Tile) -> None:
+            slopes = steps(gray[strip.window])
+            self._narrow.add(slopes, finer_variance[strip.window], strip)
+            self._wide.add(slopes, patch_variance(gray[strip.window], _WIDE_RADIUS), strip)
+            for extreme, limit in ((np.minimum, self._darkest), (np.maximum, self._brightest)):
+                extreme(limit[strip.core], gray[strip.core], out=limit[strip.core])
+
+        thread_map(add_strip, strips(gray.shape, _WIDE_RADIUS + 1))
 
     def solve(self, reach: float, ceiling: Floats) -> Floats:
-        """Return the gray picture. A pixel keeps below its `ceiling`, if some frame has it so."""
+        """Return the gray picture. A pixel keeps below its `ceiling`, if some frame has it so.
+
+        This uses the sums up.
+        """
         slopes = _WIDE_SHARE * self._wide.mixed() + (1 - _WIDE_SHARE) * self._narrow.mixed()
         # Any exposure between two frames counts, so a gap in the bracket reverses no tones.
         best = np.minimum(np.maximum(self._darkest, _MID_GRAY), self._brightest)
@@ -71,6 +79,7 @@ class Tone:
         stiffness = 1 / (1 + (self._narrow.strongest.contrast / yielding) ** 2)
         stiffness = gaussian_blur(stiffness, sigma=1, radius=3)
         lift = _strength(_LIFT_REACH * smallness**_LIFT_POWER * diagonal)
+        del self._narrow, self._wide, self._darkest, self._brightest  # Makes room for the solver.
         limits = _limits(best, ceiling, lift)
         return integrate(slopes, stiffness, best, _strength(reach * diagonal), limits)
 
