@@ -17,19 +17,36 @@ _FEWEST_LEVELS = 64
 _TINT, _CLEAR_COLOR = 1, 3  # Levels between a pixel's highest and lowest channel.
 
 
-def load_for_scoring(headers: Headers, white: int | None) -> SourceStack:
-    """Load sources, unless the metrics' 8 bits would keep too little of them."""
+def load_for_scoring(headers: Headers, white: int | None, has_roles: bool = False) -> SourceStack:
+    """Load sources, unless the metrics' 8 bits would keep too little of them.
+
+    Sources with roles come from different sensors, so each must have enough levels of its own.
+    """
     stack = load_sources(headers, white)
-    if white is None and stack.white == FULL_WHITE and headers.dtype == np.uint16:
-        extremes = np.array([(image.min(), image.max()) for image in stack.images])
-        levels = np.ptp(convert(extremes, np.uint8)) + np.int64(1)
-        if levels < _FEWEST_LEVELS and any((image % 257).any() for image in stack.images):
+    if white is not None or stack.white != FULL_WHITE or headers.dtype != np.uint16:
+        return stack
+    for image, label in zip(stack.images, headers.labels, strict=True):
+        if has_roles and _loses_its_levels([image]):
             raise InputError(
-                f"{headers.labels[0]} and the other sources reach only {extremes.max()} of "
-                f"{FULL_WHITE}, and span {levels} of the 256 levels that metrics use. Give their "
-                f"white level with --white: 4095 for a 12-bit camera, or {FULL_WHITE} to go on."
+                f"{label} runs only from {image.min()} to {image.max()} of {FULL_WHITE}, as raw "
+                "counts do, and would be scored as nearly flat. Stretch it from black to white "
+                f"first, or pass --white {FULL_WHITE} to go on."
             )
+    if _loses_its_levels(stack.images):
+        raise InputError(
+            f"{headers.labels[0]} and the other sources reach only "
+            f"{max(image.max() for image in stack.images)} of {FULL_WHITE}, and span under "
+            f"{_FEWEST_LEVELS} of the 256 levels that metrics use. Give their white level with "
+            f"--white: 4095 for a 12-bit camera, or {FULL_WHITE} to go on."
+        )
     return stack
+
+
+def _loses_its_levels(images: Sequence[Image]) -> bool:
+    """Tell 16-bit images that span few levels of 8 bits, unless they had only 8 to begin with."""
+    extremes = np.array([(image.min(), image.max()) for image in images])
+    levels = int(np.ptp(convert(extremes, np.uint8))) + 1
+    return levels < _FEWEST_LEVELS and any((image % 257).any() for image in images)
 
 
 def require_size(path: Path, shape: tuple[int, ...], if_cropped: str = "") -> None:

@@ -45,7 +45,7 @@ class LoadedScene:
         area: Area | None = None,
     ) -> None:
         self.name, self._scene, self._suite, self._area = scene.name, scene, suite, area
-        self.files = load_for_scoring(headers, white)
+        self.files = load_for_scoring(headers, white, has_roles=bool(task.roles))
         images, labels = self.files.images, self.files.headers.labels
         self._order = task.role_order(labels)
         self.images = [self._preprocess(images[index]) for index in self._order]

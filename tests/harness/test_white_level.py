@@ -136,3 +136,12 @@ def test_the_truth_metrics_keep_all_16_bits():
     assert means["gt_psnr"] == pytest.approx(20 * np.log10(65535 / 20), abs=0.01)
     assert 0.9999 < means["gt_ssim"] < 1
     assert fusekit_metrics.gt_psnr(sources[0] / 65535, [truth]) == pytest.approx(76.33, abs=0.01)
+
+
+def test_raw_thermal_counts_beside_an_8_bit_visible_are_not_scored_as_flat(tmp_path):
+    counts = write(tmp_path / "ir.tif", 7000 + 4 * SOURCES[0].astype(np.uint16))
+    scenes = [fusekit.Scene("yard", [counts, write(tmp_path / "vi.tif", SOURCES[1])])]
+    settings = {"task": "infrared", "metrics": ["en"]}
+
+    assert "ir.tif runs only from" in str(fusekit.run(["mean"], scenes, **settings).failures)
+    assert not fusekit.run(["mean"], scenes, white=65535, **settings).failures
