@@ -45,8 +45,7 @@ class Palette(NamedTuple):
         return ceiling
 
     def paint(self, gray: Floats) -> Floats:
-        """Return planes that have this gray."""
-        planes = np.empty_like(self.tints)
+        """Return planes that have this gray. They take the place of the tints."""
 
         def fill(strip: Tile) -> None:
             rows, _ = strip.core
@@ -58,10 +57,10 @@ class Palette(NamedTuple):
             gain = 1 + _MOST_BOOST * shortfall.clip(0, 1)
             for room, need in ((1 - level, up), (level, down)):
                 np.minimum(gain, room / need.clip(_TINY, np.inf), out=gain)
-            planes[:, rows] = gray[rows] + gain * chroma
+            self.tints[:, rows] = gray[rows] + gain * chroma
 
         thread_map(fill, strips(gray.shape))
-        return planes
+        return self.tints
 
 
 def gray_of(planes: Floats) -> Floats:

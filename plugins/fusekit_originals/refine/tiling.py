@@ -12,7 +12,9 @@ _UNIT = 4  # Cores start at multiples of this, so that they can be halved twice.
 
 
 def squares(shape: tuple[int, ...], halo: int) -> list[Tile]:
-    return grid(_axis(shape[0], _SIDE, halo), _axis(shape[1], _SIDE, halo))
+    """Cover an image column by column, so that two threads do not wait for one fresh page."""
+    tiles = grid(_axis(shape[0], _SIDE, halo), _axis(shape[1], _SIDE, halo))
+    return sorted(tiles, key=lambda tile: tile.core[1].start)
 
 
 def strips(shape: tuple[int, ...], halo: int = 0) -> list[Tile]:
