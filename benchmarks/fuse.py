@@ -12,7 +12,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import cv2
@@ -40,10 +40,23 @@ class Table:
         print("| input | command | wall s | CPU s | peak MiB |\n| --- | --- | --: | --: | --: |")
 
     def measure(self, stack: str, name: str, command: str) -> Cost:
-        cost = min(self.run(command) for _ in range(self._repeats))
-        figures = f"{cost.seconds:.2f} | {cost.cpu_seconds:.2f} | {cost.mebibytes:.0f}"
-        print(f"| {stack} | {name} | {figures} |", flush=True)
-        return cost
+        return self.measure_in_turns(stack, {name: command})[name]
+
+    def measure_in_turns(self, stack: str, commands: Mapping[str, str]) -> dict[str, Cost]:
+        """Return each command's fastest run. They take turns, since a machine's speed drifts.
+
+        A turn has two runs. A virtual machine gives idle memory back to its host, and to fetch it
+        again is a cost that depends on what ran before.
+        """
+        runs: dict[str, list[Cost]] = {name: [] for name in commands}
+        for _ in range(self._repeats):
+            for name, command in commands.items():
+                runs[name] += [self.run(command) for _ in range(2 if len(commands) > 1 else 1)]
+        costs = {name: min(each) for name, each in runs.items()}
+        for name, cost in costs.items():
+            figures = f"{cost.seconds:.2f} | {cost.cpu_seconds:.2f} | {cost.mebibytes:.0f}"
+            print(f"| {stack} | {name} | {figures} |", flush=True)
+        return costs
 
     def measure_peer(self, stack: str, programs: str, command: str) -> Cost | str:
         """Return what a peer's command took, or else which of its programs are not installed."""
@@ -83,23 +96,25 @@ def save_bracket(folder: Path, count: int, tiles: int) -> None:
 def bracket(table: Table) -> Iterator[str]:
     for count, tiles in ((3, 10), (12, 10), (5, 1)):
         save_bracket(table.folder / str(count), count, tiles)
-    # fusekit does not compress a TIFF, so enfuse is spared that too.
-    peer = table.measure_peer("3 × 24 MP", "enfuse", "enfuse --compression=none -o out.tif 3/*")
     stated = "--task exposure --no-align --no-deghost --one-stack"
     # In turns, since a machine's speed drifts by more than the difference.
     turns = [
-        [table.run(f"{FUSE} {words} -o out.tif 3") for words in ("", stated)] for _ in range(9)
+        [table.run(f"{FUSE} {words} -o out.jpg 3") for words in ("", stated)] for _ in range(9)
     ]
     plain, told = map(min, zip(*turns, strict=True))
     wall, cpu, _ = np.divide(plain, told) - 1
     yield f"Deciding for itself adds {wall:.0%} to the time, and {cpu:.0%} to the CPU time."
-    for method in ("refine", "mertens", "fmmef"):
-        command = f"{FUSE} --method {method} -o out.tif"
+    fusers = {name: f"{FUSE} --method {name} -o out.jpg" for name in ("refine", "mertens", "fmmef")}
+    for command in fusers.values():
         table.run(f"{command} 5")  # Compiles the kernels, which an installation does once.
-        few, many = (
-            table.measure(f"{count} × 24 MP", f"fusekit, {method}", f"{command} {count}")
-            for count in (3, 12)
-        )
+    # enfuse keeps its default quality of 90, which is quicker to write than fusekit's 95.
+    peers = {"enfuse": "enfuse -o out.jpg 3/*"} if shutil.which("enfuse") else {}
+    commands = {f"fusekit, {method}": f"{command} 3" for method, command in fusers.items()}
+    costs = table.measure_in_turns("3 × 24 MP", peers | commands)
+    peer = costs["enfuse"] if peers else "enfuse on the PATH"
+    for method, command in fusers.items():
+        few = costs[f"fusekit, {method}"]
+        many = table.measure("12 × 24 MP", f"fusekit, {method}", f"{command} 12")
         yield from compare(f"{method} against enfuse", few, peer)
         ratio = many.mebibytes / few.mebibytes
         yield f"{method} on twelve frames: {ratio:.2f} times the memory of three."
