@@ -25,7 +25,3 @@ def focus_maps() -> None:
     panels = [("The first of two frames", stack.sources[0])]
     panels += [(caption, (each == 0).astype(np.float32)) for caption, each in maps.items()]
     save_panels("focus-networks", dict(panels[:4]), dict(panels[4:]))
-
-
-if __name__ == "__main__":
-    focus_maps()

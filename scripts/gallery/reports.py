@@ -55,7 +55,7 @@ def _save(picture: Pillow.Image, name: str) -> None:
     picture.save(PICTURES / name, quality=78, optimize=True)
 
 
-if __name__ == "__main__":
+def page_table_and_figures() -> None:
     with TemporaryDirectory() as folder:
         runs, paper = [Path(folder, name) for name in _DATASETS], Path(folder, "paper")
         for run in runs:

@@ -1,4 +1,4 @@
-"""Draw docs/demo.jpg, the README's picture: one scene of each demo set, as a report draws it."""
+"""The README's picture: one scene of each demo set, as a report draws it."""
 
 from io import BytesIO
 from pathlib import Path
@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image as Pillow
 
 import fusekit
+from scripts.gallery.panels import PICTURES
 from fusekit.report.figures.panels import draw_panels
 from fusekit.report.figures.scenes import choose_scenes
 
-PICTURE = Path(__file__).parents[1] / "docs" / "demo.jpg"
-DPI = 230  # 1610 pixels across: twice the width of a README.
+DPI = 180
 
 
 def row(dataset: str, scene: str, methods: list[str]) -> fusekit.Image:
@@ -23,7 +23,7 @@ def row(dataset: str, scene: str, methods: list[str]) -> fusekit.Image:
         return np.asarray(Pillow.open(png).convert("RGB"))
 
 
-if __name__ == "__main__":
+def demo() -> None:
     exposure = row("demo_exposure", "rocket", ["transmef", "refine"])
     focus = row("demo_focus", "coffee", ["gfdf", "layered"])
-    Pillow.fromarray(np.vstack([exposure, focus])).save(PICTURE, quality=88, subsampling=0)
+    Pillow.fromarray(np.vstack([exposure, focus])).save(PICTURES / "demo.jpg", quality=80)
