@@ -56,6 +56,9 @@ class Task:
         Whether the frames should be equally bright. ``fuse`` then evens out any flicker.
     chroma
         Fuses the K×H×W×2 Cb and Cr, centred on 0, for a method that is ``luma_only``.
+    balance
+        Brings the sources of ``fuse``, in the order of their roles, to levels that can be fused.
+        Like the other corrections, it applies to files, and to arrays on request.
     recognise
         Says how sure it is, from 0 to 1, that a stack is of this task. The surest task wins.
         Without it, the task is never guessed.
@@ -80,11 +83,15 @@ class Task:
     bracketed: bool = False
     evenly_lit: bool = False
     chroma: ChromaRule = fuse_chroma
+    balance: Callable[[Sequence[Image]], Sequence[Image]] | None = None
     recognise: Callable[[Evidence], float] | None = None
     trial_stack: Callable[[Image, int], Sequence[Image]] | None = None
 
-    def role_order(self, labels: Sequence[str]) -> list[int]:
-        """Order the sources by the roles that their paths name, or as given if they name none."""
+    def role_order(self, labels: Sequence[str], thumbnails: Sequence[Image] = ()) -> list[int]:
+        """Order the sources by the roles that their paths name, or as given if they name none.
+
+        ``fuse`` also passes the `thumbnails` of files, for a subclass that can tell roles by them.
+        """
         given = list(range(len(labels)))
         if not self.roles:
             return given

@@ -78,7 +78,7 @@ def correct(
         _align(stack, alignment, reference, crops=bool(align))
     # A microscope's slices are measurements, and their brightness is part of the data.
     is_photographed = len(stack.headers.paths) > 1 and not stack.headers.is_z_stack
-    if balance or (balance is None and task.evenly_lit and is_photographed):
+    if not task.balance and (balance or (balance is None and task.evenly_lit and is_photographed)):
         _balance(stack, stated, demanded=bool(balance))
     stack.fill_transparency(reference, borders=bool(alignment) and not align)
     if deghost or (deghost is None and may_decide and task.bracketed):

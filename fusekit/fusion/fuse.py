@@ -171,13 +171,14 @@ def fuse_stack(
         if task or (settings.fuser and "task" not in settings.fuser.options):
             fuser = _prepared_fuser(settings, task, options)  # While the first frames decode.
         stack.scale(settings.white)
-        if checks_view:
-            require_one_view(stack.thumbnails(), headers.labels)
         if fuser and not (task or lazy or folds(fuser, len(headers))):
             task = any_task_if_alike(named)
         task = task or recognised_task([stack.evidence()], named)
+        if checks_view and not task.roles:
+            require_one_view(stack.thumbnails(), headers.labels)
         fuser = fuser or _prepared_fuser(settings, task, options)
-        order, reference = task.role_order(headers.labels), 0
+        order = task.role_order(headers.labels, stack.thumbnails() if headers.paths else ())
+        reference = 0
         if lazy:
             kind = task.stack_name or f"a stack for {task.name}"
             log.info("Fusing %d frames as %s, with %s.", len(headers), kind, fuser.name)
@@ -191,7 +192,10 @@ def fuse_stack(
                 reference=stated,
             )
         brightnesses = [stack.brightnesses[index] for index in order] if lazy else None
-        image, focus_map = apply_fuser(fuser, stack.frames(order), task, brightnesses)
+        frames = stack.frames(order)
+        if task.balance and balance is not False:
+            frames = task.balance(frames)
+        image, focus_map = apply_fuser(fuser, frames, task, brightnesses)
         if saved:
             save_frames(stack, saved)
         return Result(image, focus_map, stack.alpha, stack.white, headers.pages[reference])

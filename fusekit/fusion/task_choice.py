@@ -10,8 +10,8 @@ from fusekit.task import Evidence, Task
 
 
 def suited_tasks(fusers: Collection[Fuser]) -> list[Task]:
-    """Return the installed tasks that every one of the methods suits."""
-    tasks = installed().tasks.values()
+    """Return the installed tasks that every one of the methods suits, those with roles last."""
+    tasks = sorted(installed().tasks.values(), key=lambda task: bool(task.roles))
     return [task for task in tasks if all(task.name in fuser.tasks for fuser in fusers)]
 
 
