@@ -1,5 +1,6 @@
 """The task: which source is which, and where the colour comes from."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,19 +10,27 @@ from fusekit.image.arrays import Image
 from fusekit.task import Evidence, Task
 from fusekit.typing import Floats
 from fusekit_datasets import names
+from fusekit_infrared.thermal import has_true_color, with_counts_stretched
 
 _ROLES = ("infrared", "visible")
 
+log = logging.getLogger("fusekit.infrared")
+
 
 class _InfraredTask(Task):
-    def role_order(self, labels: Sequence[str]) -> list[int]:
-        """Know the roles by their other names too, such as IR, thermal, VIS and RGB."""
+    def role_order(self, labels: Sequence[str], thumbnails: Sequence[Image] = ()) -> list[int]:
+        """Go by any name of a role, such as IR, thermal, VIS or RGB, and else by the colours."""
         if len(labels) != len(_ROLES):
             return super().role_order(labels)  # It refuses them.
         first, second = _own_bands(labels)
         is_reversed = "visible" in first or "infrared" in second
         is_in_order = "infrared" in first or "visible" in second
-        return [1, 0] if is_reversed and not is_in_order else [0, 1]
+        if is_reversed != is_in_order:
+            return [1, 0] if is_reversed else [0, 1]
+        if thumbnails and has_true_color(thumbnails[0]) and not has_true_color(thumbnails[1]):
+            log.info("Taking %s for the visible image, as only it has true colours.", labels[0])
+            return [1, 0]
+        return [0, 1]
 
 
 def _recognise(evidence: Evidence) -> float:
@@ -59,6 +68,7 @@ INFRARED = _InfraredTask(
     demo_dataset="demo_infrared",
     roles=_ROLES,
     chroma=_of_the_visible,
+    balance=with_counts_stretched,
     recognise=_recognise,
     trial_stack=_trial_stack,
 )

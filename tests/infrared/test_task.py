@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import tifffile
+from matplotlib import colormaps
 
 import fusekit
 from cases import INFRARED_CASES
@@ -56,7 +58,7 @@ def test_names_give_the_task_and_the_order(infrared, visible, cli, tmp_path):
     save(tmp_path / visible, VISIBLE)
 
     files = tmp_path / visible, tmp_path / infrared
-    result = cli("fuse", *files, "--one-stack", "-o", tmp_path / "out.png")
+    result = cli("fuse", *files, "-o", tmp_path / "out.png")
 
     assert "as an infrared-visible pair" in result.stderr
     expected = fusekit.fuse([INFRARED, VISIBLE], task="infrared")
@@ -90,3 +92,44 @@ def test_a_run_takes_the_demo_set_and_the_default_suite():
     assert (results.facts["dataset"], len(results.scenes)) == ("demo_infrared", 4)
     assert list(results.metrics) == ["en", "sd", "sf", "mi", "scd", "vif", "qabf", "ssim"]
     assert results.summary["laplacian"]["qabf"] > results.summary["mean"]["qabf"]
+
+
+def fused_files(folder, *images, **options):
+    files = [folder / f"{number}.tif" for number in range(len(images))]
+    for file, image in zip(files, images, strict=True):
+        tifffile.imwrite(file, image)
+    return fusekit.fuse(files, task="infrared", **options)
+
+
+@pytest.mark.parametrize("palette", ["gray", "inferno", "jet"])
+@pytest.mark.parametrize("step", [1, -1], ids=["in order", "reversed"])
+def test_files_with_no_such_names_are_ordered_by_their_colours(palette, step, tmp_path):
+    pair = [colormaps[palette](INFRARED, bytes=True)[..., :3], VISIBLE]
+
+    assert np.array_equal(fused_files(tmp_path, *pair[::step]), fusekit.fuse(pair, task="infrared"))
+
+
+def test_false_colours_beside_a_gray_visible_stay_first(tmp_path):
+    infrared = colormaps["inferno"](INFRARED, bytes=True)[..., :3]
+
+    assert not tints(fused_files(tmp_path, infrared, VISIBLE[..., 1])).any()
+
+
+def test_raw_counts_are_stretched_unless_balancing_is_off(tmp_path):
+    infrared = INFRARED.copy()
+    infrared[:2], infrared[-2:] = 0, 255
+    counts = 7400 + 4 * infrared.astype(np.uint16)
+
+    stretched, raw = (
+        fused_files(tmp_path, counts, VISIBLE, balance=each) for each in (None, False)
+    )
+
+    expected = fusekit.fuse([257 * infrared.astype(np.uint16), VISIBLE], task="infrared")
+    assert np.abs(stretched.astype(int) - expected).max() <= 1
+    assert np.array_equal(raw, fusekit.fuse([counts, VISIBLE], task="infrared"))
+
+
+def test_a_faint_8_bit_infrared_is_not_stretched_beside_a_16_bit_visible(tmp_path):
+    pair = [INFRARED // 8 + 100, 257 * VISIBLE.astype(np.uint16)]
+
+    assert np.array_equal(fused_files(tmp_path, *pair), fusekit.fuse(pair, task="infrared"))
