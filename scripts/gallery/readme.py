@@ -1,16 +1,15 @@
 """The README's picture: one scene of each demo set, as a report draws it."""
 
 from io import BytesIO
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image as Pillow
 
 import fusekit
-from scripts.gallery.panels import PICTURES
 from fusekit.report.figures.panels import draw_panels
 from fusekit.report.figures.scenes import choose_scenes
+from scripts.gallery.panels import PICTURES
 
 DPI = 180
 
