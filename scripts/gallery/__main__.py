@@ -16,6 +16,7 @@ from scripts.gallery import (
     readme,
     refine,
     reports,
+    speed,
     transmef,
 )
 
@@ -30,6 +31,7 @@ DRAWINGS = {
     "infrared": infrared.demo_set,
     "reports": reports.page_table_and_figures,
     "leaderboards": leaderboards.leaderboards,
+    "speed": speed.charts,
 }
 
 for name in sys.argv[1:] or DRAWINGS:

@@ -1,9 +1,11 @@
-"""Lay captioned images out as one small picture of the manual."""
+"""Save captioned images, or a chart, as one small picture of the manual."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from fusekit import Image
@@ -25,3 +27,13 @@ def save_panels(name: str, *rows: Mapping[str, Image]) -> None:
             axes.set_title(caption, fontsize=10)
             axes.set_axis_off()
     figure.savefig(PICTURES / f"{name}.jpg", dpi=_DPI, pil_kwargs={"quality": 78, "optimize": True})
+
+
+def save_chart(name: str, figure: Figure) -> None:
+    """Save docs/pictures/NAME.png with a palette, which makes it a third of the size."""
+    figure.set_dpi(_DPI)
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    picture = PIL.Image.frombytes("RGBA", size, pixels).convert("RGB")
+    picture.quantize(64, PIL.Image.Quantize.FASTOCTREE).save(
+        PICTURES / f"{name}.png", optimize=True
+    )

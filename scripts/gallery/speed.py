@@ -3,11 +3,9 @@
 import csv
 from pathlib import Path
 
-import PIL.Image
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from scripts.gallery.panels import PICTURES
+from scripts.gallery.panels import PICTURES, save_chart
 
 _PEERS = ("OpenCV", "enfuse", "focusweave")
 _OURS, _THEIRS = "#2f6db5", "#a0a0a0"
@@ -24,7 +22,7 @@ def _save_chart(table: Path) -> None:
     labels, *columns = zip(*rows, strict=True)
     colors = [_THEIRS if any(peer in label for peer in _PEERS) else _OURS for label in labels]
 
-    figure = Figure((8, 0.4 + 0.22 * len(rows)), dpi=120, layout="constrained")
+    figure = Figure((8, 0.4 + 0.22 * len(rows)), layout="constrained")
     panels = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]
     for axes, title, figures in zip(panels, header[1:], columns, strict=True):
         bars = axes.barh(labels, [*map(float, figures)], color=colors, log="log scale" in title)
@@ -35,8 +33,4 @@ def _save_chart(table: Path) -> None:
         axes.tick_params(left=False)
         axes.xaxis.set_visible(False)
         axes.spines[:].set_visible(False)
-
-    # A palette makes the file a third of the size.
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    picture = PIL.Image.frombytes("RGBA", size, pixels).convert("RGB").quantize(32)
-    picture.save(PICTURES / f"{table.stem}.png", optimize=True)
+    save_chart(table.stem, figure)
