@@ -107,7 +107,7 @@ def bracket(table: Table) -> Iterator[str]:
     fusers = {name: f"{FUSE} --method {name} -o out.jpg" for name in ("refine", "mertens", "fmmef")}
     for command in fusers.values():
         table.run(f"{command} 5")  # Compiles the kernels, which an installation does once.
-    # enfuse keeps its default quality of 90, which is quicker to write than fusekit's 95.
+    # Each keeps its default JPEG quality. enfuse's is the lower, and so the quicker to write.
     peers = {"enfuse": "enfuse -o out.jpg 3/*"} if shutil.which("enfuse") else {}
     commands = {f"fusekit, {method}": f"{command} 3" for method, command in fusers.items()}
     costs = table.measure_in_turns("3 × 24 MP", peers | commands)
