@@ -35,8 +35,8 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     [1, 2]
     """
     items = list(items)
-    threads = min(thread_count(), len(items))
-    if threads <= 1:
+    threads = min(thread_count(), len(items)) if len(items) > 1 else 1
+    if threads == 1:
         return [function(item) for item in items]
     # A cancelled helper lingers in the pool's queue, so `work` must hold only what gets emptied.
     waiting = deque((index, partial(function, item)) for index, item in enumerate(items))

@@ -1,5 +1,6 @@
 """``fusekit fuse``."""
 
+import atexit
 import gc
 import logging
 import signal
@@ -116,7 +117,9 @@ def fuse(
         raise click.UsageError("--motion aligns the frames, and --no-align forbids it.")
     if batch and (reference or save_frames):
         raise click.UsageError("--reference and --save-frames are for one stack, not for --batch.")
-    gc.set_threshold(100_000)  # Sweeping while numba loads adds a tenth of a second.
+    # Sweeping while numba loads, or as Python exits, adds a tenth of a second each time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     settings = Settings(
         fuser=make_fuser(method) if method else None,
         task=task,
