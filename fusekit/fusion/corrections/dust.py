@@ -101,7 +101,7 @@ def _losses(gray: Plane, places: Floats) -> Floats:
 
     x, y = (places[:, :, None] + _OFFSETS[:, None]).astype(np.float32)
     patches = cv2.remap(gray, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)
-    return 1 - patches / (patches[:, _IS_RIM] @ _FROM_RIM.T).clip(0.01)
+    return 1 - patches / np.einsum("nr,pr->np", patches[:, _IS_RIM], _FROM_RIM).clip(0.01)
 
 
 def _size(differences: Floats) -> Floats:

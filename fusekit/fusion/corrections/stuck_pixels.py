@@ -78,9 +78,12 @@ class StuckPixels:
         is_stuck = (size > least) & (size >= sizes[:, _RINGS == 1].max(axis=1))
         even = np.abs(lasting + lasting[:, ::-1]).max(axis=2) / 2  # Without the scene's slope.
         around = np.quantile(even[:, _RINGS > 1], 0.8, axis=1)
-        is_stuck &= np.minimum(around, even[:, _RINGS == 1].max(axis=1)) < _ALONE * size
-        if len(frames) == 2:  # Both may be equally far from a real glint's focus. Three cannot.
-            is_stuck &= sizes[:, _RINGS > 0].max(axis=1) < _ALONE * (size - least)
+        quiet = _ALONE * (size - least)
+        is_lone = even[:, _RINGS == 1].max(axis=1) < quiet
+        if len(frames) > 2:
+            is_stuck &= is_lone | (sizes[:, _RINGS > 1].max(axis=1) < quiet)
+        else:  # Two frames may be equally far from a real glint's focus. Three cannot.
+            is_stuck &= sizes[:, _RINGS > 0].max(axis=1) < quiet
         is_stuck &= _is_narrow_and_steady(values, excess, lasting[:, _CENTRE])
         is_affected = even > np.maximum(_AFFECTED * size, 2 * around).clip(least / 2)[:, None]
         is_affected[:, _CENTRE] = True
