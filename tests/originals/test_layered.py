@@ -179,6 +179,16 @@ def test_a_dark_rim_is_not_taken_for_a_sharp_object(count):
     np.testing.assert_array_equal(fuse([sharp, *soft][:count]), sharp)
 
 
+def test_dark_rims_in_both_frames_are_filled_from_the_other():
+    sharp, is_first = crop(data.coffee), random_matte(SIZE, 0.5, seed=1)[..., None] > 0.5
+    soft = cv2.GaussianBlur(sharp, (0, 0), 3, borderType=cv2.BORDER_CONSTANT)
+    rim = np.pad(np.zeros(np.subtract(SIZE, 8), bool), 4, constant_values=True)
+
+    fused = fuse([np.where(is_first, sharp, soft), np.where(is_first, soft, sharp)])
+
+    assert psnr(sharp[rim], fused[rim]) > 36  # The blurred rim has 16.
+
+
 def test_a_small_plain_object_is_kept_sharp():
     matte = cv2.circle(np.zeros(SIZE, np.uint8), (215, 40), 6, 255, -1, cv2.LINE_AA)
     matte[120:] = 255
@@ -188,6 +198,28 @@ def test_a_small_plain_object_is_kept_sharp():
     around = np.s_[20:60, 195:235]
 
     assert psnr(truth[around], fuse(frames)[around]) > psnr(truth[around], frames[1][around]) + 10
+
+
+def bars(count, color=(70, 125, 140)):
+    """Two plain bars, sharp in the first of `count` frames, 22 pixels of blur before gravel."""
+    matte = np.zeros(SIZE, np.uint8)
+    cv2.line(matte, (50, 10), (40, 180), 255, 6, cv2.LINE_AA)
+    cv2.line(matte, (190, 0), (160, 191), 255, 19, cv2.LINE_AA)
+    gravel, depths = np.dstack([crop(data.gravel)] * 3), np.linspace(0, 22, count)
+    unseen = [Layer(gravel, depth, 0 * matte) for depth in depths[1:-1]]
+    layers = [Layer(np.full_like(gravel, color), 0, matte), *unseen, Layer(gravel, 22)]
+    return *focus_stack(layers, noise=0.004)[:2], matte == 255
+
+
+@pytest.mark.parametrize("count", [2, 8])
+@pytest.mark.parametrize("color", [(70, 125, 140), (175, 110, 110), (50, 40, 30)])
+def test_thin_foregrounds_hide_a_busy_background(count, color):
+    frames, truth, on_bars = bars(count, color)
+
+    fused = fuse(frames)
+
+    assert psnr(truth[on_bars], fused[on_bars]) > 38
+    assert psnr(truth[~on_bars], fused[~on_bars]) > psnr(truth[~on_bars], frames[-1][~on_bars])
 
 
 def test_strong_noise_is_lowered_and_not_raised():

@@ -63,23 +63,11 @@ def enlarged(cells: Plane, window: Region) -> Plane:
     return cv2.resize(cells[in_cells(window)], None, fx=CELL, fy=CELL)[:height, :width]
 
 
-def stands_out_at_rim(cells: Plane) -> bool:
-    """Tell whether the outermost cells are well above those just inside, along half the edge."""
-    if min(cells.shape) <= 4 * _RIM:
-        return False
-    outer, inner = (np.append(cells[[n, -1 - n]], cells[:, [n, -1 - n]]) for n in (0, _RIM))
-    return bool(outer.sum() > 1.4 * inner.sum() and np.mean(outer > 1.4 * inner) > 0.45)
-
-
-def without_rim(cells: Image, *, extend: bool = False) -> Image:
-    """Clear the outermost cells, or extend the inner ones over them.
-
-    Warping and filtering leave dark rims, which would pass for a sharp edge.
-    """
+def without_rim(cells: Image) -> Image:
+    """Extend the inner cells over the outermost, where a dark rim would pass for a sharp edge."""
     if min(cells.shape) <= 4 * _RIM:
         return cells
-    inner = cells[_RIM:-_RIM, _RIM:-_RIM]
-    return np.pad(inner, _RIM, "edge") if extend else np.pad(inner, _RIM)
+    return np.pad(cells[_RIM:-_RIM, _RIM:-_RIM], _RIM, "edge")
 
 
 def tiles_over(cells: Plane, shape: tuple[int, ...], halo: int) -> list[Tile]:

@@ -28,7 +28,6 @@ _POOLING = (1, 4)  # In cells.
 _ROUNDING_NOISE = 3e-7  # The power that 8 bits add to the fine detail.
 _UNSEEN = 2  # The weight of detail that shrinking took, beside that which is left.
 _MOST_GAIN = 2  # A straight edge veils at most half of the light.
-_GAINS = np.array([[1, 1, 0, 1, 0, 0], [-1, 0, 1, 0, 1, 0]], np.float32)
 _PATCH_IN_CELLS = np.ones((PATCH // CELL, PATCH // CELL, 1), np.float32)
 _TO_LIGHT = to_light(np.linspace(0, 1, 255 * 16 + 1, dtype=np.float32))  # Exact at 8-bit levels.
 _TO_SRGB = to_srgb(np.linspace(0, 1, 1 << 14, dtype=np.float32))
@@ -95,8 +94,10 @@ def study(first: Plane, second: Plane, unseen: Sequence[Plane] = ()) -> Clues:
 
 def gains(weights: Plane) -> tuple[Plane, Plane]:
     """Return how much of each frame's finest detail the mean and the weighted terms hold."""
-    first, second = (_GAINS @ weights.reshape(-1, TERMS + 1).T + 0.5).clip(0, _MOST_GAIN)
-    return first.reshape(weights.shape[:2]), second.reshape(weights.shape[:2])
+    difference, first_own, second_own, first_fine, second_fine = cv2.split(weights)[:TERMS]
+    first = np.add(0.5 + difference, first_own + first_fine)
+    second = np.add(0.5 - difference, second_own + second_fine)
+    return first.clip(0, _MOST_GAIN), second.clip(0, _MOST_GAIN)
 
 
 def _lead(first: Plane, second: Plane) -> Plane:

@@ -16,7 +16,8 @@ from fusekit_originals.layered.fuser import Specimen
 _ZONES = 6, 6  # They are wider than the blur, which therefore hardly changes their light.
 _GAMMAS = 1, 2.2  # A file may hold linear light, or its encoded form.
 _HIGHEST_GROUND = 0.1  # Of the range of the grays.
-_MOST_LASTING_CONTRAST, _MOST_LASTING_LIGHT = 0.75, 0.7
+_MOST_LASTING_CONTRAST = 0.75
+_LASTING_IN_ZONES, _LASTING_IN_ALL = 0.7, 0.88
 _SPOT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))  # Wider than a bead or a filament.
 _CORE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 _LEAST_RISE, _CREST, _LEAST_LOSS = 0.12, 0.85, 0.07  # Of a peak's height.
@@ -49,10 +50,17 @@ class Glow:
             return "opaque"
         light: Plane = np.array(self._zones)
         light -= light.min(axis=(0, 2, 3), keepdims=True)
-        # Not the very dimmest frame, whose flash may have failed.
-        lasting = np.quantile(light, 0.25, axis=0, method="lower").sum(axis=(1, 2))
-        lasts = lasting >= _MOST_LASTING_LIGHT * light.max(axis=0).sum(axis=(1, 2))
-        return "glowing" if lasts.any() else "sectioned"
+        # A wide blur carries light from zone to zone, but keeps that of the whole frame.
+        whole = light.sum(axis=(2, 3), keepdims=True)
+        lasts = _lasts(light, _LASTING_IN_ZONES) or _lasts(whole, _LASTING_IN_ALL)
+        return "glowing" if lasts else "sectioned"
+
+
+def _lasts(light: Plane, share: float) -> bool:
+    """Tell whether dim frames have this share of the brightest ones' light, at either gamma."""
+    # Not the very dimmest frame, whose flash may have failed.
+    dim = np.quantile(light, 0.25, axis=0, method="lower")
+    return bool((dim.sum(axis=(1, 2)) >= share * light.max(axis=0).sum(axis=(1, 2))).any())
 
 
 def projection(frames: Sequence[Image] | Stack) -> tuple[Image, FocusMap]:

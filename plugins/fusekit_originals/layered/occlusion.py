@@ -4,15 +4,16 @@ The network hedges where it is unsure, which lets a busy background show through
 """
 
 import cv2
+import numpy as np
 
 from fusekit.jit import kernel
 from fusekit.typing import Plane
 from fusekit_originals.layered.cells import CELL, pooled
-from fusekit_originals.layered.clues import Clues
+from fusekit_originals.layered.clues import Clues, gains
 
 _AROUND = 7, 7  # In cells.
-_SURE_NEARNESS = 0.06
-_SOME_BLUR, _WIDE_BLUR = 6, 10  # Radii. Little is seen through less, and outlines are unsure.
+_SURE_NEARNESS, _THIN = 0.06, 0.12
+_SOME_BLUR, _WIDE_BLUR = 8, 12  # Radii. Little is seen through less, and outlines are unsure.
 _OUTLINE_WEIGHT, _SURE_LEAD, _SURE_LOGIT = 1.6, 0.3, 4.0
 
 
@@ -21,7 +22,10 @@ def make_opaque(outputs: Plane, clues: Clues) -> None:
     if clues.radius.max() <= _SOME_BLUR:
         return
     # The network unveils the farther frame, by the term that the nearer one does not explain.
-    nearness = cv2.blur(pooled(outputs[..., 2] - outputs[..., 1]), _AROUND) / _SURE_NEARNESS
+    # And a thin thing is more likely than a thin gap, so the frame with less lead is the nearer.
+    cells = pooled(outputs)
+    unveiling = cells[..., 2] - cells[..., 1]
+    nearness = cv2.blur(unveiling - _THIN * np.subtract(*gains(cells)), _AROUND) / _SURE_NEARNESS
     is_wide = ((clues.radius - _SOME_BLUR) / (_WIDE_BLUR - _SOME_BLUR)).clip(0, 1)
     for sign, outline in zip((1, -1), clues.outlines, strict=True):
         sureness = cv2.resize((sign * nearness).clip(0, 1) * is_wide, None, fx=CELL, fy=CELL)

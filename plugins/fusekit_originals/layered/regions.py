@@ -11,7 +11,7 @@ import numpy as np
 
 from fusekit.filters import Mask
 from fusekit.typing import Plane
-from fusekit_originals.layered.cells import CELL, stands_out_at_rim, without_rim
+from fusekit_originals.layered.cells import CELL
 
 _LEAST_EVIDENCE = 0.3 / CELL**2
 _DECISIVE_SHARE = 0.01  # Of all the evidence, however little that is.
@@ -73,9 +73,6 @@ def settle(
 
 def _regions(evidence: Evidence, backing: Plane, scale: int) -> tuple[Mask, Plane]:
     lean, for_first, for_second, gap, _, radius = evidence
-    if stands_out_at_rim(gap):
-        lean = without_rim(lean, extend=True)
-        for_first, for_second, gap = map(without_rim, (for_first, for_second, gap))
     least = min(_LEAST_EVIDENCE * scale**2, _DECISIVE_SHARE * (for_first.sum() + for_second.sum()))
     wins = lean + _BACKING * backing > 0
     wins = ~_without_weak(~wins, for_first + least * (backing < 0), least)

@@ -16,6 +16,7 @@ from fusekit_originals.layered.compiled import Network
 from fusekit_originals.layered.defocus import PATCH
 from fusekit_originals.layered.pair import judge
 from fusekit_originals.layered.regions import Evidence, settle
+from fusekit_originals.layered.rims import without_rims
 from fusekit_originals.layered.survey import Survey
 from fusekit_originals.layered.view import View
 
@@ -58,6 +59,7 @@ class _Fusion:
 
         `backing` is 1 where the survey found this frame sharpest, and −1 for an earlier one.
         """
+        self.image, frame = without_rims(self.image, frame)
         contest, scale = share * self.covered, self._view.scale
         evidence = np.zeros((len(Evidence._fields), *share.shape), np.float32)
         Evidence(*evidence).lean[...] = 0.5 - self.covered

@@ -115,7 +115,7 @@ def _measured(frame: Image) -> tuple[Plane, Power, Plane]:
             detail[core] += _color_detail(pixels)[inside]
 
     thread_map(measure, halo_tiles(frame.shape, CELL))
-    detail = cv2.GaussianBlur(without_rim(detail, extend=True), (0, 0), 1.5)
+    detail = cv2.GaussianBlur(without_rim(detail), (0, 0), 1.5)
     # A tie goes to the frame with more detail elsewhere.
     power = np.add(detail, 1e-9 * detail.mean(), dtype=np.float64)
     return gray, power, cv2.blur(grain, (9, 9))

@@ -132,5 +132,5 @@ _COMPACT = LayeredRecipe(
 _POLISH = replace(
     _COMPACT, steps=10_000, rate=4e-4, map_loss=0.4, ideal=0.85, good_enough=4e-5, seed=1
 )
-_TWIGS = replace(_POLISH, steps=15_000, rate=7e-4, ideal=0.8, rare=5, seed=2)
+_TWIGS = replace(_POLISH, steps=14_000, rate=7e-4, ideal=0.8, rare=5, seed=2)
 PRESETS = {"compact": _COMPACT, "polish": _POLISH, "twigs": _TWIGS}
