@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from scripts.gallery.panels import PICTURES, save_chart
 
-_PEERS = ("OpenCV", "enfuse", "focusweave")
+_PEERS = ("OpenCV", "enfuse")
 _OURS, _THEIRS = "#2f6db5", "#a0a0a0"
 
 
