@@ -31,7 +31,3 @@ def spread_and_twigs() -> None:
         _row(fur, random_matte(_SIZE, 0.35, seed=3), crop(data.astronaut(), 290, 130), 8),
         _row(fur, twigs, gravel, 20),
     )
-
-
-if __name__ == "__main__":
-    spread_and_twigs()
