@@ -44,5 +44,5 @@ def _means(dataset: str, metric: str) -> dict[str, float]:
 
 
 def _marked(name: str, task: str, dataset: str) -> str:
-    fuser = in_setting(installed().methods[name](), task=task)
+    fuser = in_setting(installed().methods[name](), task=task, device=None)
     return name + " †" * fuser.retrained + " ‡" * (dataset in fuser.trained_on())
