@@ -21,6 +21,7 @@ class InfraredDemo(Dataset):
     """
 
     name = "demo_infrared"
+    title = "Infrared demo"
     task = "infrared"
     summary = "4 simulated pairs, whose infrared is drawn and not measured. Needs no download."
 
