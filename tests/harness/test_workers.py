@@ -93,9 +93,10 @@ def test_the_time_limit_stops_a_job_that_never_ends(brackets, out):
 @pytest.mark.parametrize(("device", "processes"), [("cpu", 3), ("cuda", 1)])
 def test_methods_on_a_gpu_share_one_process_and_score_the_same(device, processes, brackets, out):
     log = brackets.with_name("log")
-    words = run_words(brackets, out, f"trouble:log={log}")
+    # Without waiting for company, a quick worker could take a slow one's job.
+    words = run_words(brackets, out, f"trouble:log={log},company={processes}")
 
-    *_, status = finish(*words, "--device", device, "--workers", 3)
+    *_, status = finish(*words, "--device", device, "--workers", 3, "--timeout", 100)
 
     assert status == 0
     assert len(set(log.read_text().split())) == processes

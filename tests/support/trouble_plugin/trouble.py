@@ -18,12 +18,15 @@ class Trouble(Fuser):
     how: str = "never"
     log: str = ""
     note: str = ""
+    company: int = 1  # It waits until the log names this many processes.
     device: str = "auto"
 
     def fuse(self, stack):
         if self.log and stack.shape[2] != 64:  # Not the corner that warms it up.
             with open(self.log, "a") as file:  # noqa: PTH123
                 print(os.getpid(), file=file)
+            while len(set(Path(self.log).read_text().split())) < self.company:
+                time.sleep(0.01)
         if stack.shape[3] == 1 and not os.environ.get("BEHAVE"):
             if self.how == "raise":
                 raise RuntimeError("out of cheese")
