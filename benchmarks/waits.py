@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 
-from bench import command_cost
+from bench import command_cost, report_missing
 from fuse import save_bracket
 
 
@@ -45,4 +45,4 @@ if __name__ == "__main__":
     if len(sys.argv) == 2:
         main(sys.argv[1])
     else:
-        print(__doc__)
+        report_missing("score and the first run", "the path of an earlier install's command")
