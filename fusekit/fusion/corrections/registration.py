@@ -10,9 +10,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fusekit.fusion.corrections.tracking import Match, Matrix, Motion, Plane, Tracker
+from fusekit.fusion.corrections.tracking import Match, Matrix, Motion, Tracker
 from fusekit.image.arrays import Image
 from fusekit.image.tones import common_tones
+from fusekit.typing import Plane
 
 Pyramid: TypeAlias = dict[int, Image]
 """8-bit gray planes by their factor of reduction, the finest first."""

@@ -14,10 +14,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fusekit.typing import Plane
+
 Motion: TypeAlias = Literal["shift", "similarity", "homography"]
 Matrix: TypeAlias = NDArray[np.floating]
 """3×3, from a pixel (x, y, 1) of one frame to the same spot in another."""
-Plane: TypeAlias = NDArray[np.float32]
 
 _UNIT = np.eye(9, dtype=np.float32).reshape(3, 3, 3, 3)
 _SHIFTS = [_UNIT[0, 2], _UNIT[1, 2]]
