@@ -1,5 +1,4 @@
 import csv
-import os
 import signal
 import subprocess
 import sys
@@ -15,8 +14,8 @@ from skimage import data
 import fusekit
 from fusekit.nn.training.photos import Photos
 from fusekit.nn.weights import load_checkpoint, load_weights
+from torchrun import run_in_two_processes
 
-LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 TINY = (
     "compact:size=48,batch=4,cnn=4,enhancement=4,decoder=4,layers=1,heads=1,mlp=8,"
     "holdout=0.2,validations=2"
@@ -84,26 +83,8 @@ def test_a_killed_training_resumes_to_the_same_weights(cli, photos, tmp_path):
 
 def test_two_processes_have_the_gradients_of_one_on_the_joined_batch(cli, photos, tmp_path):
     options = ",identity_channel=false,clip=none"
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
-    loopback = [
-        "--rdzv-backend",
-        "c10d",
-        "--rdzv-endpoint",
-        "127.0.0.1:0",
-        "--local-addr",
-        "127.0.0.1",
-    ]
-    command = [
-        *torchrun,
-        *loopback,
-        "-m",
-        "fusekit",
-        *arguments(photos, tmp_path / "two", 1, options),
-    ]
 
-    subprocess.run(
-        command, check=True, timeout=200, env={**os.environ, "GLOO_SOCKET_IFNAME": LOOPBACK}
-    )
+    run_in_two_processes("-m", "fusekit", *arguments(photos, tmp_path / "two", 1, options))
     cli(*arguments(photos, tmp_path / "one", 1, options))
 
     # After one step, Adam's first moment is a tenth of the gradient.
